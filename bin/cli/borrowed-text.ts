@@ -1,4 +1,4 @@
-// Asks before text of the main chat leaves with another session: in a bundle, an export, or a fork that others can read.
+// Asks before one session takes the text of another with it: in a bundle, an export, or a fork that others can read.
 import {
   AnnalError,
   type Client,
@@ -10,6 +10,7 @@ import {
   quietly,
 } from "../../core/index.ts";
 import { WHY_TOOL } from "../../plugins/lib/blame.ts";
+import { EDIT_EVENTS } from "../../plugins/lib/edit-events.ts";
 import { MAIN_PREFIX } from "../../plugins/lib/main-chat.ts";
 import type { Invocation } from "./invocation.ts";
 import { confirm } from "./output.ts";
@@ -25,24 +26,29 @@ async function isExcerpt(client: Client, { result, text }: Message): Promise<boo
   return /"chat"\s*:\s*"main"/.test(call!.text);
 }
 
-/** Returns a sentence on that text, if there is any. With `range`, only those messages count, and no other event. */
+/** Describes that text, if there is any. With `range`, only those messages count, and no other event. */
 async function describe(client: Client, range?: Pick<ExportOptions, "from" | "to">): Promise<string | undefined> {
   const { events, messages } = await client.status();
-  let [lines, excerpts] = [0, 0];
+  let [lines, excerpts, reports] = [0, 0, 0];
   for await (const page of paged(client.messages, range?.from ?? 0, range ? range.to + 1 : messages)) {
     for (const message of page) excerpts += Number(await isExcerpt(client, message));
   }
   for await (const page of paged(client.events, 0, range ? 0 : events)) {
     for (const { type, body } of page) {
+      if ((type as string) === EDIT_EVENTS.reported) reports += 1;
       if (type === "borrowed") lines += body.lines.filter((line) => !Array.isArray(line)).length;
       if (type === "context" || type === "context.continued")
         excerpts += body.recalled?.filter(({ session }) => session).length ?? 0;
     }
   }
   const held = [lines > 0 && `${plural(lines, "line")} of its memory`, excerpts > 0 && plural(excerpts, "excerpt")];
-  return lines + excerpts > 0
-    ? `This session holds text of the project's main chat: ${held.filter(Boolean).join(", and ")}.`
-    : undefined;
+  const sentences = [
+    lines + excerpts > 0 &&
+      `This session holds text of the project's main chat: ${held.filter(Boolean).join(", and ")}.`,
+    reports > 0 &&
+      `This session holds the requests, replies and diffs behind ${plural(reports, "report")} of side sessions, which the chat does not show.`,
+  ];
+  return sentences.filter(Boolean).join(" ") || undefined;
 }
 
 export interface Consent {
@@ -77,8 +83,9 @@ export async function checkExport(
   format: string,
   options: ExportOptions,
 ): Promise<void> {
-  // A main chat may be very long, so it is not read twice unless it began as another kind of session.
+  if (format === "events" && options.whole) return checkBorrowed(client, consent, "exported");
+  // A main chat may be very long, so its messages are not read twice unless it began as another kind of session.
   const [{ side, parent, project } = {}] = home.list([client.session]);
   if (!side && !parent && project && quietly(() => mainChatOf(home, project)) === client.session) return;
-  await checkBorrowed(client, consent, "exported", format === "events" && options.whole ? undefined : options);
+  await checkBorrowed(client, consent, "exported", options);
 }

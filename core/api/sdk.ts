@@ -61,7 +61,7 @@ export { MAX_PACK_BYTES, type Pack } from "../journal/pack.ts";
 export { maskSpans, type SecretSpan } from "../session/masking.ts";
 export { isEnvFile, isKeyFile } from "./secret-files.ts";
 export type * from "./erasure.ts";
-export { ERASED_MARKS } from "./erased-text.ts";
+export { ERASED_MARKS, MESSAGE_ERASED } from "./erased-text.ts";
 export { MASKED } from "../util/text.ts";
 
 // Paths and files, read and written as Annal does.

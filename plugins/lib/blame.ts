@@ -6,6 +6,12 @@ export const MAX_BLAMED_BYTES = 2_000_000;
 /** The name of the agent's tool, and the words with which its result names another session. */
 export const WHY_TOOL = { name: "why", otherSession: " of session " };
 
+/** The queries by which sessions ask each other. */
+export const QUERIES = { edits: "blame-edits", details: "blame-details" };
+
+/** Tells a message from those of every other session, so that an erasure finds its copies. */
+export type MessageName = { id: number; date: string };
+
 /** A message of the user's that led to an edit. */
 export type Request = {
   session: string;
@@ -17,8 +23,9 @@ export type Request = {
 };
 
 export type Details = {
-  /** The turn's last reply, if it has one. */
+  /** The text of the turn's last reply, if it has one, and which message that is. */
   reply?: string;
+  answer?: MessageName;
   tool?: string;
   model?: string;
   /** Who or what let the call run. */
@@ -51,6 +58,11 @@ export type Blamed = {
 
 export async function blame(client: Methods, input: BlameInput): Promise<Blamed> {
   return (await client.query({ name: "blame", input: input as JsonObject })).result as Blamed;
+}
+
+/** Brings the session's index up to date, so that the next question need not. The plugin may be off. */
+export async function indexEdits(client: Methods): Promise<void> {
+  await client.query({ name: QUERIES.edits }).catch(() => {});
 }
 
 /** A file's lines, as git counts them. */

@@ -10,6 +10,7 @@ import { Annal } from "../support/cli.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { history, jsonLines, served } from "../support/served.ts";
 import { KEYS, TestTerminal } from "../support/terminal.ts";
+import { tracesOf } from "../support/traces.ts";
 import { read, repository } from "../support/worktrees.ts";
 
 const write = (path: string, content: string) => call("write", { path, content });
@@ -67,7 +68,7 @@ describe("annal blame and annal why", () => {
     expect(blamed.map(({ prompt }: any) => prompt)).to.eql(all);
     expect(blamed[0]).to.eql({ line: 1, session, message: 0, prompt: "Make it wait" });
     expect(await annal.ok("blame", "src/main.js")).to.match(
-      /^ +#0 \d{4}-\d\d-\d\d Make it wait +1\) waitForTheProxy\(250\);\n +2\) const one = 1;\n/,
+      /^#0 +\d{4}-\d\d-\d\d Make it wait +1\) waitForTheProxy\(250\);\n +2\) const one = 1;\n/,
     );
     const { stdout, stderr } = await annal.run("why", "src/main.js:1:7");
     expect(stdout).to.match(
@@ -90,6 +91,10 @@ describe("annal blame and annal why", () => {
     await annal.ok("sync", "push", scratch(), "--session", session);
     const other = new Annal({ "src/main.js": read(annal.cwd, "src/main.js") });
     await other.ok("sync", "pull", await annal.ok("sync", "link", "--write", "--session", session), "--yes");
+    const pulled = await new Home(other.home).open(session);
+    const index = await pluginStoreOf(other.home, pulled.journal, "blame").get<any>("index");
+    await pulled.close();
+    expect(index.numbers, "the pull has built the index").to.be.above(0);
     // A plain run tells the main chat nothing.
     expect(await other.json("blame", "src/main.js")).to.eql(
       blamed.with(4, { line: 5, session: null, message: null, prompt: null }),
@@ -112,6 +117,10 @@ describe("annal blame and annal why", () => {
 
     const screen = await TestTerminal.open(annal);
     await screen.shows("Message number 59");
+    screen.send("/blame app.js");
+    await screen.shows(/#0 [\d-]+ Make it wait.*\n.*1\) waitForTheProxy.*\n.*No known request.*\n.*2\) const one/);
+    screen.type(KEYS.escape);
+    await screen.hides("No known request");
     screen.send("/why app.js:1");
     await screen.shows("Approved by:", "The proxy drops early requests.");
     screen.type(KEYS.escape);
@@ -170,6 +179,45 @@ describe("annal blame and annal why", () => {
     ).to.equal(0);
     expect(await storedDigests()).to.eql([]);
     expect(await prompts(annal, "app.js")).to.eql([...Array(5).fill("Write it"), null]);
+  });
+
+  it("lose a report's copy of a message that is erased whole, and ask before the copies are shared", async () => {
+    const { server, annal } = await repository({ "app.js": APP });
+    const [first, second, third] = ["plumWalrusKettle", "marbleonionharbour", "violetCopperLantern"];
+    server.will(before("const one", `${first}(1);`), "Done.");
+    const { session } = await annal.json("run", "--worktree", "w", "Pin 4711");
+    const table = `seq -f 'row %g of '$(echo ${second.toUpperCase()} | tr A-Z a-z) 3000 > table`;
+    server.will(call("shell", { command: table }), "Made.");
+    await annal.ok("run", "-c", "--worktree", "w", "--mode", "auto", "Make a table");
+    server.will(write("more.js", `${third}(2);\n`), "Added.");
+    await annal.ok("run", "-c", "--worktree", "w", "Add one more");
+    const reported = async () =>
+      (await annal.exported("events")).flatMap(({ type, body }) =>
+        type === "plugin:blame:reported" ? body.edits : [],
+      );
+    expect((await annal.run("share", join(scratch(), "main.annal"))).stderr).to.match(
+      /diffs behind 3 reports of side sessions.*Nothing was shared/,
+    );
+
+    const messages = await annal.exported("jsonl", "--session", session);
+    const idOf = (kind: string, part: string) =>
+      String(messages.find((each) => each.kind === kind && JSON.stringify(each).includes(part)).id);
+    const erase = (id: string, ...flags: string[]) => annal.ok("erase", "--message", id, "--yes", ...flags);
+    await erase(idOf("tool", first), "--session", session);
+    await erase(String(Number(idOf("tool", "seq -f")) + 1), "--session", session);
+    await erase(idOf("user", "Pin 4711"), "--session", session);
+    expect((await reported()).map(({ request, diff }) => [request.prompt, diff.includes(third) || diff])).to.eql([
+      ["", "[message erased]"],
+      ["Make a table", "[message erased]"],
+      ["Add one more", true],
+    ]);
+    const traces = (text: string) => tracesOf(text, annal.home).filter((path) => !path.includes("/worktrees/"));
+    expect(traces(first)).to.eql([]);
+    // Undo keeps its copy of the file that the command made, which is no part of the result.
+    expect(traces(`of ${second}`).filter((path) => !path.includes(`${session}/journal k`))).to.eql([]);
+
+    await erase("2");
+    expect(JSON.stringify((await reported())[2])).not.to.match(new RegExp(`${third}|Add one|Added`));
   });
 
   it("read what release 0.1 wrote, and say what is wrong with a file or a line", async () => {

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { AnnalError, type Client, decodeText, shortId, toMessage } from "../../../core/index.ts";
 import type { CommandOutput, SyncRequest, SyncResult } from "../../../core/index.ts";
+import { indexEdits } from "../../../plugins/lib/blame.ts";
 import { describeTransfer } from "../../../plugins/lib/sync-reports.ts";
 import { keepHeapSmall } from "../../../tui/heap.ts";
 import { whenStopped } from "../../services/signals.ts";
@@ -83,6 +84,7 @@ async function pull(invocation: Invocation, { target, follow, from }: SyncFlags)
   const result = await request(client, { action: "pull", link: link && printLink(link) }, stopped);
   // Event 0 came before the session could be opened.
   if (isNew) result.received! += 1;
+  if (result.received) await Promise.race([stopped, indexEdits(client)]);
 
   const { session } = client;
   const mayBeCurrent = link?.writer && !staysBeside(invocation.home, invocation.project, session);

@@ -17,9 +17,11 @@ import {
   type SessionEvent,
   type SessionKeys,
 } from "../../../core/index.ts";
+import { EDIT_EVENTS } from "../../../plugins/lib/edit-events.ts";
 import { BRANCH_ORIGIN } from "../sync/rank.ts";
 import { chainedTo } from "./chained-origins.ts";
 import { blankMessage, merge } from "./compare.ts";
+import { belongsToNextMessage, withoutReported, withoutRest } from "./edit-copies.ts";
 import { AffectedRequests } from "./requests.ts";
 import { type Erasers, erasersOf } from "./target.ts";
 
@@ -71,6 +73,7 @@ class Planner {
   private readonly quoting = new Set<number>();
   /** Plugins' events since the last message that have a digest, which may be of what the next message holds. */
   private withDigests: SessionEvent[] = [];
+  private partsOfNextMessage: SessionEvent[] = [];
 
   constructor(
     private readonly session: Session,
@@ -89,7 +92,10 @@ class Planner {
     const isChanged = body !== event.body && this.change(event, body);
     if (this.requests.take(event, isChanged) && !isChanged) this.blankDigests(event);
     if (type.startsWith("plugin:") && "digest" in event.body && !isChanged) this.withDigests.push(event);
+    if (belongsToNextMessage(type)) this.partsOfNextMessage.push(event);
     if (type !== "message") return;
+    for (const part of this.partsOfNextMessage.splice(0))
+      if (this.whole.has(event.body.id)) this.change(part, withoutRest(this.plan.bodies.get(part.seq) ?? part.body));
     if (isChanged) for (const earlier of this.withDigests) this.blankDigests(earlier);
     this.withDigests = [];
   }
@@ -141,6 +147,8 @@ class Planner {
       );
       return { ...body, lines };
     }
+    if ((type as string) === EDIT_EVENTS.reported)
+      return withoutReported(withText(event, sentences), this.target.messages);
     const { call, diff } = body as { call?: unknown; diff?: unknown };
     if (typeof call !== "number" || !this.whole.has(call)) return withText(event, sentences);
     // Only a plugin knows what the rest of its event means.

@@ -140,7 +140,7 @@ class Blame {
         const isOwn = ownNames.has(name);
         if (isOwn && file.from !== undefined) ownNames.add(this.names.fromRoot(file.from, edit));
         if ((!isOwn && !this.sources.has(name)) || dropped.has(bareName(file.to ?? file.from ?? ""))) continue;
-        if (!this.changes.has(file)) this.changes.set(file, changesOf(file, edit.files));
+        if (!this.changes.has(file)) this.changes.set(file, changesOf(file, edit));
         const changes = this.changes.get(file)!;
         attribution.goBack(edit, changes, isOwn ? undefined : (tokens) => this.isStillIn(name, tokens));
         if (isOwn && this.input.removed) this.noteRemoved(edit, changes);

@@ -9,7 +9,7 @@ export type Reader = Pick<PluginContext, "journal" | "messages">;
 /** These bring in what somebody may have written long ago. */
 const GIT_BRINGS_FILES =
   /\bgit\s+(-\S+\s+([^-\s]\S*\s+)?)*(merge|pull|checkout(?! -b)|switch(?! -c)|stash|rebase|reset|restore|revert|cherry-pick|am|clone|submodule)\b|\bgh\s+pr\s+checkout\b/;
-const SAMPLED_LINES = 20;
+const SPELLED_OUT = { leastCharacters: 10, mostLines: 2000 };
 
 /** The body of a plugin's event, which nothing has checked. */
 export const bodyIf = (type: string, event: SessionEvent): Record<string, unknown> | undefined =>
@@ -24,13 +24,14 @@ function* eventsBefore({ journal }: Reader, seq: number): Generator<SessionEvent
   }
 }
 
-/** Whether the command itself spells out most of the file's new lines. */
+/** Whether the command itself spells out all of the file's new lines, which shows that they are its own. */
 function isSpelledOut(file: FileDiff, command: string): boolean {
-  const sample = rowsWith("+", file)
-    .map((row) => row.trim())
-    .filter(Boolean)
-    .slice(0, SAMPLED_LINES);
-  return 2 * sample.filter((row) => command.includes(row)).length > sample.length;
+  const rows = rowsWith("+", file).map((row) => row.trim());
+  return (
+    rows.length <= SPELLED_OUT.mostLines &&
+    rows.join("").length >= SPELLED_OUT.leastCharacters &&
+    rows.every((row) => command.includes(row))
+  );
 }
 
 export interface CallChanges {
@@ -56,11 +57,13 @@ export function changesAt(reader: Reader, event: SessionEvent): CallChanges | un
   let files = isClipped(text) ? withArguments(parseDiff(text), written) : parseDiff(text);
 
   const command = quietly(() => (JSON.parse(written) as { command?: unknown }).command);
-  if (typeof command === "string" && GIT_BRINGS_FILES.test(command))
-    files = files.filter((file) => isSpelledOut(file, command));
-  const unsure = events.flatMap((each) => {
-    const listed = bodyIf(EDIT_EVENTS.command, each)?.unsure ?? [];
-    return Array.isArray(listed) ? listed.map(String) : files.flatMap(({ to, from }) => to ?? from ?? []);
+  const isOwn = (file: FileDiff): boolean => typeof command === "string" && isSpelledOut(file, command);
+  if (typeof command === "string" && GIT_BRINGS_FILES.test(command)) files = files.filter(isOwn);
+  const lists = events.map((each) => bodyIf(EDIT_EVENTS.command, each)?.unsure ?? []);
+  const isListed = (name: string): boolean => lists.some((list) => !Array.isArray(list) || list.includes(name));
+  const unsure = files.flatMap((file) => {
+    const names = [file.to, file.from].filter((name) => name !== undefined);
+    return names.some(isListed) && !isOwn(file) ? names[0]! : [];
   });
   const folder = events
     .map((each) => (bodyIf(EDIT_EVENTS.changed, each) ?? bodyIf(EDIT_EVENTS.command, each))?.folder)

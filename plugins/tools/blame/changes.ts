@@ -1,5 +1,6 @@
 // Tells the lines that an edit really wrote or removed from those that it only formatted or moved.
 import { type FileDiff, type Hunk, rowsWith } from "./diffs.ts";
+import type { Edit } from "./edit.ts";
 import { ALONE, findMatches, type Search } from "./matches.ts";
 import { type Line, lineOf, streamOf, tokensIn, weightOf } from "./tokens.ts";
 
@@ -36,21 +37,23 @@ function keepCommon(removed: Line[], added: Row[], relation: Search["relation"])
 
 const changed = (rows: Row[], sign: string): Row[] => rows.filter((row) => row.isChanged && row.sign === sign);
 
-function changeOf({ start, rows: written }: Hunk): Change | undefined {
+/** A targeted edit that changes no token has mended indentation or punctuation, which may well change the meaning. */
+function changeOf({ start, rows: written }: Hunk, isTargeted = false): Change | undefined {
   const rows = written.map((row): Row => ({ ...lineOf(row.slice(1)), sign: row[0]!, isChanged: row[0] !== " " }));
   const [before, after] = ["+", "-"].map((other) => tokensIn(rows.filter(({ sign }) => sign !== other)));
-  if (before!.length === after!.length && before!.every((token, at) => token === after![at])) return undefined;
+  if (before!.length === after!.length && before!.every((token, at) => token === after![at]))
+    return isTargeted ? { start, rows } : undefined;
   keepCommon(changed(rows, "-"), changed(rows, "+"), "same");
   return { start, rows };
 }
 
-/** The hunks of `file` that do more than format. `all` are the files of the same call, from which code may have moved. */
-export function changesOf(file: FileDiff, all: FileDiff[]): Change[] {
-  const changes = file.hunks.flatMap((hunk) => changeOf(hunk) ?? []);
+/** The hunks of `file` that do more than format. Code may have moved from the edit's other files. */
+export function changesOf(file: FileDiff, { files, isTargeted }: Edit): Change[] {
+  const changes = file.hunks.flatMap((hunk) => changeOf(hunk, isTargeted) ?? []);
   const rows = changes.flatMap((change) => change.rows);
   const added = changed(rows, "+");
   if (weightOf(tokensIn(added)) < ALONE) return changes;
-  const elsewhere = all.flatMap((other) => (other === file ? [] : rowsWith("-", other)));
+  const elsewhere = files.flatMap((other) => (other === file ? [] : rowsWith("-", other)));
   keepCommon(
     [...changed(rows, "-"), ...(elsewhere.length <= MOST_MOVED_LINES ? elsewhere.map(lineOf) : [])],
     added,

@@ -60,13 +60,21 @@ interface Arguments {
   changes?: unknown;
 }
 
+function changesIn(written: string): (Arguments | null)[] {
+  const input = quietly(() => JSON.parse(written) as Arguments) ?? {};
+  return (Array.isArray(input.changes) ? input.changes : [input]) as (Arguments | null)[];
+}
+
+/** Whether a call's arguments name each text that it replaces. */
+export const replacesTexts = (written: string): boolean =>
+  changesIn(written).every((change) => typeof change?.old === "string");
+
 /**
  * Fills in a clipped diff from the arguments of its call, which the journal holds whole. They give each new file, and each
  * replaced text. They do not say which lines of a file that was written over are new.
  */
 export function withArguments(files: FileDiff[], written: string): FileDiff[] {
-  const input = quietly(() => JSON.parse(written) as Arguments) ?? {};
-  const changes = (Array.isArray(input.changes) ? input.changes : [input]) as (Arguments | null)[];
+  const changes = changesIn(written);
   const signed = (sign: string, text: unknown): string[] => linesOf(String(text)).map((line) => sign + line);
   const whole = changes.flatMap((change): FileDiff[] => {
     const { action, path, content, old } = change ?? {};

@@ -1,6 +1,6 @@
 // An edit as it passes between sessions, and as a side session's report journals it.
 import { isObject, type SessionEvent } from "annal/plugin";
-import type { Details, Request } from "../../lib/blame.ts";
+import type { Details, MessageName, Request } from "../../lib/blame.ts";
 import { EDIT_EVENTS } from "../../lib/edit-events.ts";
 import { bodyIf } from "./calls.ts";
 import { type FileDiff, parseDiff } from "./diffs.ts";
@@ -17,6 +17,8 @@ export interface Edit extends Cause {
   /** The call's date, with its id the same in every copy of the edit. */
   date: string;
   call: number;
+  /** The call's result, if that holds the diff. */
+  result?: MessageName;
   /** The session that it was read from, and the event there. */
   session: string;
   seq: number;
@@ -26,12 +28,14 @@ export interface Edit extends Cause {
   folder?: string;
   place?: string;
   files: FileDiff[];
+  /** The agent chose each text that it replaced, so no formatter is at work. */
+  isTargeted?: boolean;
   /** Only a report has them at hand. */
   details?: Details;
 }
 
 /** The diff is one text, so that masking and erasure see it as they see the original. */
-export type ReportedEdit = Pick<Edit, "date" | "call" | "folder"> & {
+export type ReportedEdit = Pick<Edit, "date" | "call" | "result" | "folder" | "isTargeted"> & {
   request: Request;
   details: Details;
   diff: string;
@@ -53,8 +57,9 @@ const areTexts = (...values: unknown[]): boolean => values.every((value) => type
 function isReportedEdit(value: unknown): value is ReportedEdit {
   if (!isObject(value) || !isObject(value.request) || !isObject(value.details)) return false;
   const { date, diff, folder = "", request, details } = value;
+  const { answer: _answer, ...texts } = details;
   return (
-    areTexts(date, diff, folder, request.session, request.prompt, request.date, ...Object.values(details)) &&
+    areTexts(date, diff, folder, request.session, request.prompt, request.date, ...Object.values(texts)) &&
     Number.isInteger(request.message)
   );
 }
@@ -64,10 +69,11 @@ export function reportedIn(event: SessionEvent): Edit[] {
   const { session, seq } = event;
   return (Array.isArray(edits) ? edits : [])
     .filter(isReportedEdit)
-    .map(({ date, call, folder, request, details, diff }) => ({
+    .map(({ date, call, folder, isTargeted, request, details, diff }) => ({
       date,
       folder,
       call,
+      isTargeted,
       request,
       details,
       session,

@@ -7,9 +7,8 @@ import {
   type PluginApi,
   type PluginContext,
 } from "annal/plugin";
-import { type BlameInput, MAX_BLAMED_BYTES, WHY_TOOL } from "../../lib/blame.ts";
+import { type BlameInput, MAX_BLAMED_BYTES, QUERIES, WHY_TOOL } from "../../lib/blame.ts";
 import { objectSchema } from "../../lib/tool-schema.ts";
-import { QUERIES } from "./queries.ts";
 import type { WhyInput } from "./tool.ts";
 
 /** The index is written when it is this many events behind, and this long after a launch or a step, which it must not slow. */

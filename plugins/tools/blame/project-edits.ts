@@ -1,11 +1,10 @@
 // Gathers edits from all the sessions of a project, each once, and with the user's own request.
 import { type JsonObject, type OtherSession, type PluginContext } from "annal/plugin";
 import pLimit from "p-limit";
-import type { Details } from "../../lib/blame.ts";
+import { type Details, QUERIES } from "../../lib/blame.ts";
 import { groupBy } from "../../lib/collections.ts";
 import { summaryIn } from "./edit-index.ts";
 import type { Cause, Edit } from "./edit.ts";
-import { QUERIES } from "./queries.ts";
 import { findDetails, findEdits, type Found, type Wanted, type WantedDetails } from "./session-edits.ts";
 
 /** A request and its reply, with no call between them, changed nothing. */
@@ -64,7 +63,7 @@ export class ProjectEdits {
       const found = await this.run(session, QUERIES.details, wanted, findDetails);
       const child = this.parents.has(session) ? session : undefined;
       for (const [at, edit] of made.entries()) Object.assign(details.get(edit)!, found?.calls[at], { child });
-      for (const [at, edit] of asked.entries()) details.get(edit)!.reply = found?.replies[at] ?? undefined;
+      for (const [at, edit] of asked.entries()) Object.assign(details.get(edit)!, found?.replies[at]);
     };
     await Promise.all([...sessions].map(ask));
     return details;

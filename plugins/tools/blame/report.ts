@@ -38,13 +38,15 @@ export async function eventsToReport(
   const reported = edits
     .sort((a, b) => Date.parse(b.date) - Date.parse(a.date))
     .map((edit): ReportedEdit => {
-      const { date, call, folder, request, files, dropped } = edit;
+      const { date, call, result, folder, isTargeted, request, files, dropped } = edit;
       const { reply, ...rest } = details.get(edit)!;
       const standing = files.filter(({ to, from: old }) => !dropped.map(bareName).includes(bareName(to ?? old ?? "")));
       return {
         date,
         call,
+        result,
         folder,
+        isTargeted,
         request: { ...request!, prompt: clipMiddle(request!.prompt, TEXT_CHARACTERS) },
         details: { ...rest, reply: reply && clipMiddle(reply, TEXT_CHARACTERS) },
         diff: printDiff(standing),

@@ -1,8 +1,16 @@
 // Answers, for one session, which of its edits bear on a file, and what led to them.
-import { type PluginContext, type SessionEvent, toMessage } from "annal/plugin";
+import {
+  argumentsOf,
+  type Message,
+  MESSAGE_ERASED,
+  type PluginContext,
+  type SessionEvent,
+  toMessage,
+} from "annal/plugin";
 import type { Details, Request } from "../../lib/blame.ts";
 import { EDIT_EVENTS } from "../../lib/edit-events.ts";
 import { bodyIf, changesAt, detailsOfCall } from "./calls.ts";
+import { replacesTexts } from "./diffs.ts";
 import { countBefore, lookUp } from "./edit-index.ts";
 import { type Cause, type Edit, reportedIn } from "./edit.ts";
 import { keyOfChild, KINDS } from "./keys.ts";
@@ -10,6 +18,10 @@ import { keyOfChild, KINDS } from "./keys.ts";
 const WITHHELD = "[left out of the model's memory]";
 /** Of the edits that share text with a file, so many are read. Common text counts only for its newest few. */
 const SIMILAR = { edits: 60, perKey: 2 };
+
+/** A short message that is erased has no room for the mark. */
+const shown = ({ text, leftOut, erased }: Pick<Message, "text" | "erased"> & { leftOut?: boolean }): string =>
+  leftOut ? WITHHELD : erased && !text ? MESSAGE_ERASED : text;
 
 export type Wanted = {
   /** Every edit under one of these keys. */
@@ -58,25 +70,26 @@ class Turns {
   private requestAt(seq: number): Request {
     if (!this.known.has(seq)) {
       const { journal, messages, session } = this.context;
-      const { id, text, date, leftOut } = messages.get(toMessage(journal.get(seq) as never).id);
-      this.known.set(seq, { session, message: id, prompt: leftOut ? WITHHELD : text, date });
+      const message = messages.get(toMessage(journal.get(seq) as never).id);
+      this.known.set(seq, { session, message: message.id, prompt: shown(message), date: message.date });
     }
     return this.known.get(seq)!;
   }
 }
 
-/** A report's message follows its events. */
-function reportedAt({ journal, messages, session }: PluginContext, event: SessionEvent): Edit[] {
-  const edits = reportedIn(event);
+/** A report's message follows its events. They hold more than the chat shows, so an outsider gets none of them. */
+function reportedAt({ journal, messages, session, ownerOnly }: PluginContext, event: SessionEvent): Edit[] {
+  const edits = ownerOnly ? reportedIn(event) : [];
   for (let seq = event.seq + 1; edits.length > 0 && seq < journal.count(); seq++) {
     const { type, body } = journal.get(seq);
     if (type !== "message") continue;
     const report = { session, message: body.id };
-    const hidden = messages.get(body.id).leftOut;
+    const { leftOut } = messages.get(body.id);
+    const copied = (text: string): string => shown({ text, leftOut, erased: event.erased });
     return edits.map((edit) => ({
       ...edit,
-      request: { ...edit.request!, report, ...(hidden && { prompt: WITHHELD }) },
-      details: { ...edit.details, ...(hidden && { reply: WITHHELD }) },
+      request: { ...edit.request!, report, prompt: copied(edit.request!.prompt) },
+      details: { ...edit.details, ...(edit.details!.reply !== undefined && { reply: copied(edit.details!.reply) }) },
     }));
   }
   return [];
@@ -88,18 +101,21 @@ function editsAt(context: PluginContext, turns: Turns, seq: number): Edit[] {
   if (!changes) return reportedAt(context, event);
   const { call, files, unsure, folder } = changes;
   const { request, dropped } = turns.causeOf(call.seq);
+  const result = event.type === "message" ? { id: event.body.id, date: toMessage(event).date } : undefined;
   const copy = event.type === "message" && event.body.date !== undefined ? "fork" : undefined;
   const { session } = context;
   return [
     {
       date: call.date,
       call: call.id,
+      result,
       session,
       seq,
       copy,
       place: call.call?.place,
       folder,
       files,
+      isTargeted: replacesTexts(argumentsOf(call)),
       request,
       dropped: [...dropped, ...unsure],
     },
@@ -144,14 +160,14 @@ export type WantedDetails = { calls: [call: number, seq: number][]; requests: nu
 export async function findDetails(
   context: PluginContext,
   { calls, requests }: WantedDetails,
-): Promise<{ calls: Details[]; replies: (string | null)[] }> {
+): Promise<{ calls: Details[]; replies: Details[] }> {
   const { journal, messages } = context;
   const ends = requests.length > 0 ? (await lookUp(context, [KINDS.turnEnd])).get(KINDS.turnEnd)! : [];
   const replies = requests.map((id) => {
     const end = ends[countBefore(ends, messages.get(id).seq)];
     const answer = end === undefined ? undefined : bodyIf("turn.ended", journal.get(end))?.answer;
     const reply = typeof answer === "number" ? messages.get(answer) : undefined;
-    return reply ? (reply.leftOut ? WITHHELD : reply.text) : null;
+    return reply ? { reply: shown(reply), answer: { id: reply.id, date: reply.date } } : {};
   });
   return { calls: calls.map(([call, seq]) => detailsOfCall(context, call, seq)), replies };
 }

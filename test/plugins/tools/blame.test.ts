@@ -1,14 +1,15 @@
-import { readFileSync, renameSync } from "node:fs";
+import { existsSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
+import { connect, Host, type Plugin } from "../../../core/index.ts";
 import { pluginStoreOf } from "../../../core/api/plugin-store.ts";
 import { blame } from "../../../plugins/lib/blame.ts";
 import { play, PLUGINS, scoreOf } from "../../bench/blame/history.ts";
 import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
 import { results } from "../../support/drive.ts";
 import { commitAll, git } from "../../support/sandbox.ts";
-import { scratch, writeFiles } from "../../support/scratch.ts";
-import { call } from "../../support/scripted.ts";
+import { afterTest, scratch, until, writeFiles } from "../../support/scratch.ts";
+import { call, ScriptedModel } from "../../support/scripted.ts";
 import { slowIt } from "../../support/size.ts";
 
 const open = (files: Record<string, string> = {}, options: ChatOptions = {}) =>
@@ -29,6 +30,16 @@ async function ask(chat: Chat, request: string, ...calls: ReturnType<typeof call
 async function authors(chat: Chat, name: string) {
   const { origins, lines } = await blame(chat.client, { path: join(chat.cwd, name), text: read(chat, name) });
   return lines.map((index) => origins[index ?? -1]?.prompt ?? ".").join("");
+}
+
+/** A session beside the main chat, as in a split. Closing it sends its report. */
+async function splitOf(main: Chat) {
+  const launch = { cwd: main.cwd, flags: { mode: "auto" as const }, attended: false };
+  const session = await main.host.home.create(main.cwd, { visibility: "private", side: true });
+  const client = connect(new Host(session, main.setup, launch), launch);
+  afterTest(() => client.close());
+  await client.start({ summaries: "needed" });
+  return { client, say: async (text: string) => client.result(await client.submit({ text })) };
 }
 
 const RETRY = `function retry(send, limit) {
@@ -77,6 +88,20 @@ describe("blame", () => {
     }
   });
 
+  it("counts an edit that changes only indentation or punctuation, unless a formatter may have made it", async () => {
+    const chat = await open();
+    await ask(
+      chat,
+      "A",
+      write("a.py", "def close(socket):\n    if socket:\n        flush(socket)\n        log('all done')\n"),
+    );
+    await ask(chat, "B", edit("a.py", "        log(", "    log("));
+    await ask(chat, "C", shell("sed -i 's/    /  /g' a.py"));
+    expect(await authors(chat, "a.py")).to.equal("AAAB");
+    await ask(chat, "D", edit("a.py", "all done", "all, done"));
+    expect(await authors(chat, "a.py")).to.equal("AAAD");
+  });
+
   it("gives a brace to whoever wrote its block, and does not claim a copy or a like line elsewhere", async () => {
     const chat = await open();
     await ask(chat, "A", write("a.js", RETRY));
@@ -104,6 +129,57 @@ describe("blame", () => {
     await ask(chat, "C", shell("git merge -q theirs && echo 'merged by the agent' > note"));
     const names = ["b.js", "mine.js", "theirs.js", "note"];
     expect(await Promise.all(names.map((name) => authors(chat, name)))).to.eql(["AAAAAA", "......", "...", "C"]);
+  });
+
+  it("claims of a background command's changes only those that it spells out", async () => {
+    const chat = await open();
+    const wait = "until [ -e go ]; do sleep 0.02; done";
+    const command = `${wait}; seq 100000 100002 > counted; echo 'written in the background' > said; touch done`;
+    await ask(chat, "A", call("shell_start", { command }));
+    writeFiles(chat.cwd, { go: "" });
+    await until(() => existsSync(join(chat.cwd, "done")));
+    await ask(chat, "B");
+    expect([await authors(chat, "said"), await authors(chat, "counted")]).to.eql(["A", "..."]);
+  });
+
+  it("names a split's request, but not to an outsider", async () => {
+    const chat = await open();
+    await ask(chat, "Hello");
+    const split = await splitOf(chat);
+    chat.model.will(write("a.js", RETRY), "Wrote it.");
+    await split.say("S");
+    await until(() => chat.host.home.list([split.client.session])[0]!.messages === 4);
+    expect(await authors(chat, "a.js")).to.equal("SSSSSS");
+    await split.client.close();
+    for (const outsider of [false, true]) {
+      chat.model.will(call("why", { path: "a.js", line: 1 }), "ok");
+      await chat.client.result(await chat.client.submit({ text: "Why?", outsider }));
+    }
+    const [owner, outsider] = (await results(chat)).map(({ text }) => text);
+    expect(owner).to.include("The user asked:\nS\n");
+    expect(outsider).to.include("no request is known");
+  });
+
+  it("tells a hosted model nothing of a chat or a split that has stayed on the user's own server", async () => {
+    const vendor = new ScriptedModel("vendor");
+    const hosted: Plugin = (annal) =>
+      vendor.plugin({ ...annal, provider: (each) => annal.provider({ ...each, login: (() => {}) as never }) }, {});
+    for (const isMainKept of [true, false]) {
+      const chat = await open({}, { plugins: { ...PLUGINS, hosted } });
+      await chat.client.set({ model: `${isMainKept ? "scripted" : "vendor"}/model` });
+      await chat.say("Hello");
+      const split = await splitOf(chat);
+      await split.client.set({ model: `${isMainKept ? "vendor" : "scripted"}/model` });
+      const [kept, asking] = isMainKept ? [chat, split] : [split, chat];
+      chat.model.will(write("a.js", RETRY), "Quillon is served.");
+      await kept.say("Retry for Quillon");
+      await split.client.report();
+      vendor.will(call("why", { path: "a.js", line: 1 }), "ok");
+      await asking.say("Why?");
+      expect(JSON.stringify(vendor.last.entries)).to.include("no request is known");
+      expect(await authors(chat, "a.js")).to.equal("Retry for Quillon".repeat(6));
+    }
+    expect(JSON.stringify(vendor.requests)).not.to.include("Quillon");
   });
 
   it("forgets a turn that is undone, until it is redone", async () => {
