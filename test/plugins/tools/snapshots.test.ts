@@ -12,7 +12,10 @@ import { MAX_KEPT_BYTES } from "../../../plugins/tools/files/content.ts";
 import { LATE, surenessOf } from "../../../plugins/tools/files/snapshots/attribution.ts";
 import { IDLE } from "../../../plugins/tools/files/snapshots/copies.ts";
 import { WATCHED } from "../../../plugins/tools/files/snapshots/folder-watch.ts";
-import { LIMITS } from "../../../plugins/tools/files/snapshots/nodes.ts";
+import { differences, LIMITS } from "../../../plugins/tools/files/snapshots/nodes.ts";
+import { RuleFiles } from "../../../plugins/tools/files/snapshots/ignore-rules.ts";
+import { StatusThreads, THREADED } from "../../../plugins/tools/files/snapshots/status-threads.ts";
+import { Walk } from "../../../plugins/tools/files/snapshots/walk.ts";
 import { bodies, rejection } from "../../support/drive.ts";
 import { noise } from "../../support/made-up-keys.ts";
 import { exactTreeOf, treeOf } from "../../support/project.ts";
@@ -326,6 +329,29 @@ describe("/undo of commands", () => {
     const chat = await open({}, { ...first.options, attended: true });
     for (const _ of [1, 2]) await undo(chat);
     expect(chat.tree()).to.deep.equal(files);
+  });
+
+  slowIt("finds every change when other threads check folders for the walk", async () => {
+    override(THREADED, { fromEntries: 0, threads: 2 });
+    const cwd = scratch(Object.fromEntries(["a", "b", "c", "d", "e"].map((name) => [`${name}/file`, "1"])));
+    await sleep(50);
+    const options = { ruleFiles: new RuleFiles(), excluded: new Set<string>() };
+    const root = await new Walk(options).run(cwd, undefined);
+    const threads = new StatusThreads();
+    afterTest(() => threads.close());
+    const changedAfter = async (script: string) => {
+      bash(cwd, script);
+      let isChecked;
+      do {
+        isChecked = threads.start(cwd, root, 10);
+        await sleep(30);
+      } while (!isChecked?.(root.children!.get("a")!) || !isChecked(root.children!.get("b")!));
+      const now = await new Walk({ ...options, room: LIMITS.tree, isChecked }).run(cwd, root);
+      return differences("", root, now).flatMap(({ path }) => (path.lastIndexOf("/") > 0 ? path : []));
+    };
+    expect(await changedAfter("true")).to.eql([]);
+    const changes = "touch -r c/file t; echo -n 2 > c/file; touch -r t c/file; rm d/file; touch e/new";
+    expect(await changedAfter(changes)).to.have.members(["/c/file", "/d/file", "/e/new"]);
   });
 
   slowIt("sees the user's edits between commands when a large tree is watched", async () => {

@@ -6,6 +6,7 @@ import { MAX_KEPT_BYTES } from "../content.ts";
 import { decodeName, isMissing, raw } from "../disk.ts";
 import { isIgnoredBy, isOtherHistory, type RuleFiles, type Rules } from "./ignore-rules.ts";
 import { LIMITS, type Node, type Size } from "./nodes.ts";
+import { COMPARED, isFile } from "./status-threads.ts";
 
 /** Calls that do not wait are several times as fast, so they are used, with a pause for the screen this often. */
 const SLICE_MS = 12;
@@ -27,6 +28,8 @@ export interface WalkOptions {
   room?: Size;
   /** Look only at these paths and what is new below them. It holds the folders above each too. Needs `room`. */
   only?: Set<string>;
+  /** Whether another thread has found, since this walk began, that a folder's files are as its node has them. Needs `room`. */
+  isChecked?: (folder: Node) => boolean;
   signal?: AbortSignal;
 }
 
@@ -81,10 +84,15 @@ export class Walk {
     const nodes: (Node | undefined)[] = [];
     let isChanged = !known || known.size !== names.length;
     let isPartial = false;
+    const isChecked = known && this.options.isChecked?.(old);
     for (const name of names) {
       if (++this.visited % 256 === 0 && performance.now() - this.pausedAt > SLICE_MS) yield;
-      const path = `${place.path}/${name}`;
       const was = known?.get(name);
+      if (isChecked && room && was && isFile(was)) {
+        nodes.push(was);
+        continue;
+      }
+      const path = `${place.path}/${name}`;
       const isPassedOver = only && !place.isNew && !only.has(path);
       const found = isPassedOver || (!was && (excluded.has(path) || isCacheFile(name))) ? "unknown" : statusOf(path);
       let node: Node | undefined;
@@ -199,9 +207,8 @@ function statusOf(path: string): Stats | "unknown" | undefined {
   }
 }
 
-function isSame(node: Node, { ctimeMs, mtimeMs, size, ino, mode }: Stats): boolean {
-  const hasSameTimes = node.ctimeMs === ctimeMs && node.mtimeMs === mtimeMs;
-  return !node.recheck && hasSameTimes && node.size === size && node.ino === ino && node.mode === mode;
+function isSame(node: Node, stats: Stats): boolean {
+  return !node.recheck && COMPARED.every((key) => node[key] === stats[key]);
 }
 
 function lower(ceiling: Size, count: Size, limit: Size): Size {

@@ -18,6 +18,7 @@ import { OtherWriters } from "./other-writers.ts";
 import type { RunningCommand } from "./running-command.ts";
 import { changesIn, type Scan, scan } from "./scan.ts";
 import { SealedCopy } from "./sealed-copy.ts";
+import { StatusThreads } from "./status-threads.ts";
 import { TooBig, type WalkOptions } from "./walk.ts";
 
 /** Finding that a tree is too big takes a walk of the largest that is not, so it is believed for this long. */
@@ -40,6 +41,7 @@ export class WorkingTree implements OpenTree {
   private folder: string | undefined;
   private copy: SealedCopy | undefined;
   private readonly others = new OtherWriters();
+  private readonly threads = new StatusThreads();
   private watch = this.newWatch();
   private size: Size = { entries: 0, bytes: 0 };
   /** The next walk must decide afresh which folders to enter. */
@@ -157,7 +159,9 @@ export class WorkingTree implements OpenTree {
       const only = inside && new Set(inside.flatMap((path) => [path, ...foldersAbove(path)]));
       if (!only) await this.watch.restart(this.size.entries);
       const wasIgnored = this.ruleFiles.asLastRead();
-      const scanned = await scan(this.path, copy, this.optionsWith({ room: roomLeft(this.size), only, signal }));
+      const isChecked = only ? undefined : this.threads.start(this.path, copy.root, this.size.entries);
+      const options = this.optionsWith({ room: roomLeft(this.size), only, isChecked, signal });
+      const scanned = await scan(this.path, copy, options);
       if (records && this.commands.size > 0) await this.record(scanned, copy, wasIgnored);
       await this.keep(scanned);
       if (!only) this.watchedUntil = 0;
@@ -246,6 +250,7 @@ export class WorkingTree implements OpenTree {
 
   private async closeCopy(): Promise<void> {
     this.watch.close();
+    this.threads.close();
     await this.copy?.close();
     this.copy = undefined;
   }
