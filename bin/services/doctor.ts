@@ -14,6 +14,7 @@ import {
   shortId,
 } from "../../core/index.ts";
 import type { Home, Settings, Status } from "../../core/index.ts";
+import { BUILT_INS } from "./built-ins.ts";
 import { describeInUse, describeUnused, describeOffer, describeRepositoryServers } from "./other-agents/describe.ts";
 import type { Findings } from "./other-agents/search.ts";
 import { type LoadedSetup, noticesOf } from "./setup/load.ts";
@@ -70,6 +71,14 @@ async function checkConfiguration(subject: Subject): Promise<Verdict[]> {
       : problem(text),
   );
   return orElse(found, configFiles.map(({ path }) => path).join(", ") || "None; the defaults hold.");
+}
+
+/** A plugin may have a built-in's name by chance, and nothing else would show what it has switched off. */
+async function checkPlugins(subject: Subject): Promise<Verdict[]> {
+  const setup = await subject.setup().catch(() => undefined);
+  return (setup?.registry.describePlugins() ?? [])
+    .filter(({ name, origin }) => origin === "user" && Object.hasOwn(BUILT_INS, name))
+    .map(({ name, path }) => warning(`${path} replaces the built-in plugin ${name}; rename it to have both.`));
 }
 
 async function checkModels(subject: Subject): Promise<Verdict[]> {
@@ -171,6 +180,7 @@ const CHECKS: Record<
 > = {
   home: checkHome,
   configuration: checkConfiguration,
+  plugins: checkPlugins,
   model: checkModels,
   programs: checkPrograms,
   sandbox: checkSandbox,

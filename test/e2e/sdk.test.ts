@@ -102,6 +102,8 @@ describe("a built-in plugin, copied to the user's plugins", () => {
     await expectSamePlugins(annal, ["demo", "export-jsonl"]);
     await annal.ok("run", "-c", "hello");
     expect((await annal.exported("jsonl")).map(({ kind }) => kind)).to.deep.equal(["user", "talk"]);
+    const named = (await annal.run("doctor")).stdout.match(/(?<=replaces the built-in plugin )[\w-]+/g);
+    expect(named).to.deep.equal(["demo", "export-jsonl"]);
   });
 
   slowIt(

@@ -82,7 +82,7 @@ const ACTIONS = {
   async allow(invocation: Invocation, flags: ConfigFlags): Promise<void> {
     if (flags.value === undefined) return override(invocation, flags);
     const file = await addRule(await invocation.setup(), flags.key!, flags.value);
-    await report(invocation, file, `Allowed ${flags.key} calls that begin with "${flags.value}", for every project,`);
+    await report(invocation, file, `Added the rule "${flags.value}" to ${flags.key}, for every project,`);
   },
 
   ask: override,

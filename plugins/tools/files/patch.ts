@@ -1,4 +1,4 @@
-import { expandPath, formatCount, messageOf, type Tool } from "annal/plugin";
+import { expandPath, messageOf, plural, type Tool } from "annal/plugin";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import { changingTool } from "./change.ts";
 import { type Draft, type DraftFile, refuseIfStale } from "./draft.ts";
@@ -84,7 +84,7 @@ async function planChange(change: Change, draft: Draft): Promise<string> {
     if (file.after) throw new Error(`${file.name} already exists; edit it, or delete it first.`);
     const bytes = Buffer.from(change.content!);
     draft.setBytes(file, bytes);
-    return `Created ${file.name} (${formatCount(bytes.length)} bytes).`;
+    return `Created ${file.name} (${plural(bytes.length, "byte")}).`;
   }
   if (!file.after) throw new Error(`${file.name} does not exist; use list to find the right path.`);
   if (action === "move") return planMove(file, await draft.open(change.to!, { followLink: false }), draft);

@@ -1,4 +1,4 @@
-import { expandPath, formatCount, MASKED, type Tool } from "annal/plugin";
+import { expandPath, MASKED, plural, type Tool } from "annal/plugin";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import { changingTool } from "./change.ts";
 import { refuseIfStale } from "./draft.ts";
@@ -36,7 +36,7 @@ export const write: Tool<WriteInput> = {
     }
     refuseIfStale(file);
     draft.setBytes(file, bytes);
-    const report = `${before ? "Replaced" : "Created"} ${name} (${formatCount(bytes.length)} bytes).`;
-    return before && !seen ? `${report} It held ${formatCount(before.size)} bytes that you had not read.` : report;
+    const report = `${before ? "Replaced" : "Created"} ${name} (${plural(bytes.length, "byte")}).`;
+    return before && !seen ? `${report} It held ${plural(before.size, "byte")} that you had not read.` : report;
   }),
 };
