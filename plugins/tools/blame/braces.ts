@@ -1,5 +1,5 @@
 // Gives each lone `}` of a hunk the brace that closes the same block in the file, since any of them matches any other.
-import { type Stream, tokensOf } from "./tokens.ts";
+import { type Line, type Stream, tokensOf } from "./tokens.ts";
 
 const [OPEN, CLOSE] = tokensOf("{}");
 
@@ -12,6 +12,35 @@ function closerAfter({ tokens }: Stream, from: number): number {
     if (tokens[at] === CLOSE && depth-- === 0) return at;
   }
   return -1;
+}
+
+/**
+ * Of several lone `}` in a row, a diff may show any as the new one. This reorders `rows`, which are a hunk's, so that a new
+ * block has a new brace.
+ */
+export function orderClosers(rows: (Line & { sign: string; isChanged: boolean })[]): void {
+  const areNew: boolean[] = [];
+  let run: { at: number; closesNew: boolean }[] = [];
+  function endRun(): void {
+    const kept = run.filter(({ at, closesNew }) => closesNew && !rows[at]!.isChanged);
+    const added = run.filter(({ at, closesNew }) => !closesNew && rows[at]!.isChanged);
+    for (const [index, { at }] of kept.slice(0, added.length).entries())
+      [rows[at], rows[added[index]!.at]] = [rows[added[index]!.at]!, rows[at]!];
+    run = [];
+  }
+  for (const [at, { sign, tokens, isChanged }] of rows.entries()) {
+    if (sign === "-") continue;
+    if (tokens.length === 1 && tokens[0] === CLOSE) {
+      run.push({ at, closesNew: areNew.pop() === true });
+      continue;
+    }
+    endRun();
+    for (const token of tokens) {
+      if (token === OPEN) areNew.push(isChanged);
+      if (token === CLOSE) areNew.pop();
+    }
+  }
+  endRun();
 }
 
 /** `places` has the place in the file of each token of the pattern, or -1. It is changed, and `taken` with it. */

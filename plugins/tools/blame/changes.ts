@@ -1,4 +1,5 @@
 // Tells the lines that an edit really wrote or removed from those that it only formatted or moved.
+import { orderClosers } from "./braces.ts";
 import { type FileDiff, type Hunk, rowsWith } from "./diffs.ts";
 import type { Edit } from "./edit.ts";
 import { ALONE, findMatches, type Search } from "./matches.ts";
@@ -44,6 +45,7 @@ function changeOf({ start, rows: written }: Hunk, isTargeted = false): Change | 
   if (before!.length === after!.length && before!.every((token, at) => token === after![at]))
     return isTargeted ? { start, rows } : undefined;
   keepCommon(changed(rows, "-"), changed(rows, "+"), "same");
+  orderClosers(rows);
   return { start, rows };
 }
 

@@ -96,24 +96,31 @@ export function placesOf(matches: Match[], patternLength: number): Int32Array {
 class Matcher {
   private readonly matches: Match[] = [];
   private readonly used: Uint8Array;
+  private readonly hasContext: boolean;
 
   constructor(private readonly search: Search) {
-    this.used = new Uint8Array(search.pattern.tokens.length);
+    const { length } = search.pattern.tokens;
+    this.used = new Uint8Array(length);
+    this.hasContext = this.contextIn({ at: 0, to: 0, length }) > 0;
   }
 
-  /** Takes the runs that can stand alone, longest first. */
+  /** Takes the runs that can stand alone. Those beside their old neighbours come first, and then the longest. */
   takeLongRuns(): void {
     const { pattern, file, near = 0 } = this.search;
     const distance = ({ at, to }: Match): number => Math.abs(file.lines[to]! - pattern.lines[at]! - near);
-    const isUsable = (run: Match): boolean => this.wholeLinesOf(run)?.length === run.length && this.freePartOf(run) === run;
+    const isUsable = (run: Match): boolean =>
+      this.wholeLinesOf(run)?.length === run.length && this.freePartOf(run) === run;
     const whole = pattern.tokens.length <= LONG_RUN ? wholeRunsOf(pattern.tokens, file.tokens).filter(isUsable) : [];
     const runs = (whole.length > 0 ? whole : runsOf(pattern.tokens, file.tokens))
       .flatMap((run) => this.wholeLinesOf(run) ?? [])
-      .sort((a, b) => b.length - a.length || distance(a) - distance(b))
+      .map((run) => ({ ...run, isInPlace: this.contextIn(run) >= SHORT }))
+      .sort((a, b) => Number(b.isInPlace) - Number(a.isInPlace) || b.length - a.length || distance(a) - distance(b))
       .slice(0, MOST_CANDIDATES);
     for (const run of runs) {
       const match = this.freePartOf(run);
-      const trust = match && this.trustIn(match, run, runs);
+      // If much of the run was found elsewhere, the rest is part of a copy.
+      if (!match || this.weightOf(run) - this.weightOf(match) >= ALONE) continue;
+      const trust = this.trustIn(match, run, runs);
       if (trust) this.take({ ...match, isWeak: trust === "weak" });
     }
   }
@@ -183,23 +190,36 @@ class Matcher {
     return this.wholeLinesOf({ at: run.at + first, to: run.to + first, length: last - first });
   }
 
-  private trustIn({ at, to, length }: Match, run: Match, runs: Match[]): "sure" | "weak" | undefined {
-    const { pattern, file, relation, isContext, taken } = this.search;
-    const weight = weightOf(pattern.tokens, at, at + length);
+  private weightOf({ at, length }: Match): number {
+    return weightOf(this.search.pattern.tokens, at, at + length);
+  }
+
+  /** The weight of the run's tokens that the edit left as they were. */
+  private contextIn({ at, length }: Match): number {
+    const { pattern, isContext } = this.search;
+    let weight = 0;
+    for (let token = at; isContext && token < at + length; token++)
+      if (isContext(pattern.lines[token]!)) weight += weightOf(pattern.tokens, token, token + 1);
+    return weight;
+  }
+
+  private trustIn(match: Match, run: Match, runs: Match[]): "sure" | "weak" | undefined {
+    const { pattern, file, relation, taken } = this.search;
+    const { at, to, length } = match;
+    const [weight, context] = [this.weightOf(match), this.contextIn(match)];
     if (length === file.tokens.length && length === pattern.tokens.length) return "sure";
-    if (weight >= ALONE) return "sure";
+    // Away from its neighbours, it may be the original of a copy that is gone.
+    const isAway = relation === "likely" && length < pattern.tokens.length && context < SHORT && this.hasContext;
+    if (weight >= ALONE) return isAway ? "weak" : "sure";
     if (relation === "other") return undefined;
     if (relation === "same") return weight >= SHORT ? "sure" : undefined;
-    const context = pattern.tokens
-      .subarray(at, at + length)
-      .filter((_, offset) => isContext?.(pattern.lines[at + offset]!));
-    if (length === pattern.tokens.length && (context.length > 0 || to === 0)) return "sure";
+    if (length === pattern.tokens.length && (context > 0 || to === 0)) return "sure";
     if (at === 0 && to === 0 && this.search.near === 0 && weight >= SHORT) return "sure";
     if (weight < DISTINCT) return undefined;
     const isRival = (other: Match): boolean =>
       other !== run && other.at <= at && other.at + other.length >= at + length && !taken[other.to + at - other.at];
     if (runs.some(isRival)) return undefined;
-    return weightOf(context) >= SHORT || 2 * length >= file.tokens.length ? "sure" : "weak";
+    return context >= SHORT || 2 * length >= file.tokens.length ? "sure" : "weak";
   }
 
   /**
@@ -217,8 +237,8 @@ class Matcher {
       pattern.tokens[at] === file.tokens[to] &&
       !this.used[at] &&
       !taken[to];
-    // A weak match that lies in order between sure ones is no chance.
-    for (const match of this.matches)
+    // A short match that lies in order between sure ones is no chance.
+    for (const match of this.matches.filter((each) => this.weightOf(each) < ALONE))
       if (match.at >= from && match.at < until && match.to >= start && match.to < end) match.isWeak = false;
     // Of two equal runs, the one that touches a neighbour is the likelier.
     const scoreOf = ({ at, to, length }: Match): number =>

@@ -12,6 +12,9 @@ import { Dice } from "../recall/dice.ts";
 import { Code, formatted, structureOf, textOf, type Written } from "./code.ts";
 
 const FIRST_FILES = 3;
+export const PLAIN_EDITS = ["function", "insert", "insert", "replace", "word", "word", "delete"];
+/** Text alone cannot always tell a copy from its original. */
+const ALL_EDITS = [...PLAIN_EDITS, "rename", "wrap", "copy"];
 
 class History {
   files = new Map<string, Written[]>();
@@ -22,6 +25,7 @@ class History {
   constructor(
     private readonly chat: Chat,
     private readonly dice: Dice,
+    private readonly kinds: string[],
   ) {
     this.code = new Code(dice);
     for (let count = 0; count < FIRST_FILES; count++) this.save(this.newName(), this.newFile(null));
@@ -53,26 +57,40 @@ class History {
   private edited(lines: Written[], by: string | null): Written[] {
     const { dice, code } = this;
     const { statements, functions } = structureOf(lines);
-    const kind =
-      statements.length === 0
-        ? "function"
-        : dice.pick(["function", "insert", "insert", "replace", "word", "word", "delete"]);
+    const kind = statements.length === 0 ? "function" : dice.pick(this.kinds);
     if (kind === "function") return lines.toSpliced(dice.pick(functions)[0], 0, ...this.written(code.function(), by));
+    if (kind === "rename") {
+      const [first, end] = dice.pick(functions);
+      const [old, name] = [new RegExp(`\\b${code.noun()}\\b`, "g"), code.noun()];
+      return lines.map((line, at) => {
+        const text = at >= first && at < end ? line.text.replace(old, name) : line.text;
+        return text === line.text ? line : this.written([text], by)[0]!;
+      });
+    }
     const [start, end] = dice.pick(statements);
+    const old = lines.slice(start, end);
+    const indent = /^\s*/.exec(old[0]!.text)![0];
+    if (kind === "wrap") {
+      const [open, close] = this.written([`${indent}if (options.${code.noun()}) {`, `${indent}}`], by);
+      const inside = old.map((line) => ({ ...line, text: `  ${line.text}` }));
+      return lines.toSpliced(start, end - start, open!, ...inside, close!);
+    }
+    if (kind === "copy") {
+      const copy = old.map(({ text }, at) => (at === 0 && code.changed(text)) || text);
+      return lines.toSpliced(dice.pick(statements)[0], 0, ...this.written(copy, by));
+    }
     if (kind === "delete") return lines.toSpliced(start, end - start);
     if (kind === "word") {
       const at = start + dice.below(end - start);
       const text = code.changed(lines[at]!.text);
       return text === undefined ? lines : lines.toSpliced(at, 1, ...this.written([text], by));
     }
-    const indent = /^\s*/.exec(lines[start]!.text)![0];
     const added = this.written(
       code.statements(1 + dice.below(2)).map((text) => indent + text.slice(2)),
       by,
     );
     if (kind === "insert") return lines.toSpliced(start, 0, ...added);
     // A line that the replacement leaves as it was keeps its writer.
-    const old = lines.slice(start, end);
     const isSame = (at: number) => old.at(at)?.text === added.at(at)?.text;
     if (isSame(-1)) added[added.length - 1] = old.at(-1)!;
     if (isSame(0)) added[0] = old[0]!;
@@ -160,9 +178,9 @@ export interface Score {
 
 export const PLUGINS = { files: filesPlugin, shell, blame: blamePlugin };
 
-export async function play(seed: number, turns: number) {
+export async function play(seed: number, turns: number, kinds = ALL_EDITS) {
   const chat = await openChat({ plugins: PLUGINS, flags: { mode: "auto" }, summaries: "needed" });
-  const history = new History(chat, new Dice(seed));
+  const history = new History(chat, new Dice(seed), kinds);
   for (let turn = 0; turn < turns; turn++) {
     await history.turn(`Request ${turn}`);
     chat.model.requests.length = 0;

@@ -1,10 +1,11 @@
 // How right blame is on generated histories, and how long `annal why` takes in a long chat.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Home } from "../../../core/index.ts";
 import { diffOfChanges } from "../../../plugins/tools/files/diff.ts";
 import { call } from "../../support/anthropic-server.ts";
-import type { Annal } from "../../support/cli.ts";
-import { cleanUp, writeFiles } from "../../support/scratch.ts";
+import { Annal } from "../../support/cli.ts";
+import { cleanUp, scratch, writeFiles } from "../../support/scratch.ts";
 import { served } from "../../support/served.ts";
 import { median, report } from "../figures.ts";
 import { Dice } from "../recall/dice.ts";
@@ -12,8 +13,8 @@ import { longChat } from "../scale-homes.ts";
 import { Code } from "./code.ts";
 import { play, type Score, scoreOf } from "./history.ts";
 
-/** The rules were tuned on the seeds 1 and 2. */
-const SEEDS = [101, 102, 103];
+/** The rules were tuned on the seeds 1, 2, 101 and 102. */
+const SEEDS = [201, 202, 203];
 const TURNS = 200;
 const MESSAGES = Number(process.env.BENCH_MESSAGES ?? 100_000);
 /** Every tenth edit goes to the first file, which grows to several thousand lines. */
@@ -81,11 +82,16 @@ async function medianOf(annal: Annal, place: string) {
 }
 
 export async function measureBlame() {
-  const { annal } = await served();
+  const { annal, server } = await served();
   const files = await writeTurns(annal);
   report(`why, building the index of ${MESSAGES} messages`, await timeWhy(annal, "file-1.js:2"), "ms");
   report(`why, in a file of ${files[1]!.length} lines`, await medianOf(annal, "file-1.js:2"), "ms", "under 1 s");
   report(`why, in a file of ${files[0]!.length} lines`, await medianOf(annal, "file-0.js:2"), "ms", "under 1 s");
+
+  await annal.ok("sync", "push", scratch());
+  const other = new Annal({ "file-1.js": readFileSync(join(annal.cwd, "file-1.js")) }, server.env);
+  await other.ok("sync", "pull", await annal.ok("sync", "link", "--write"), "--yes");
+  report("why, the first time on a second device", await timeWhy(other, "file-1.js:2"), "ms", "under 1 s");
 
   const fresh = await served();
   const long = await longChat(MESSAGES, fresh.server.env);

@@ -4,7 +4,7 @@ import { expect } from "chai";
 import { connect, Host, type Plugin } from "../../../core/index.ts";
 import { pluginStoreOf } from "../../../core/api/plugin-store.ts";
 import { blame } from "../../../plugins/lib/blame.ts";
-import { play, PLUGINS, scoreOf } from "../../bench/blame/history.ts";
+import { PLAIN_EDITS, play, PLUGINS, scoreOf } from "../../bench/blame/history.ts";
 import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
 import { results } from "../../support/drive.ts";
 import { commitAll, git } from "../../support/sandbox.ts";
@@ -114,6 +114,21 @@ describe("blame", () => {
     expect([await authors(chat, "copy.js"), await authors(chat, "own.js")]).to.eql(["......", "......"]);
     writeFiles(chat.cwd, { "a.js": "// moved\n", "own.js": CACHE + RETRY });
     expect(await authors(chat, "own.js")).to.equal("......AAAAAA");
+  });
+
+  it("tells a block from its copy, and a new block's brace from the one beside it", async () => {
+    const chat = await open();
+    const block = numbered(4, "shared");
+    await ask(chat, "A", write("a.js", `${block}${RETRY}${CACHE}`));
+    await ask(chat, "B", edit("a.js", "function cached", `${block}function cached`));
+    byHand(chat, "a.js", (text) => text.replace(/(retry[^]*)shared2/, "$1mine"));
+    expect(await authors(chat, "a.js")).to.equal("AAAAAAAAAABB.BAAAAAA");
+    byHand(chat, "a.js", () => `${block}${RETRY}${CACHE}`);
+    expect(await authors(chat, "a.js")).to.equal("A".repeat(16));
+
+    await ask(chat, "C", write("b.js", "function run() {\n  if (ready) {\n    start(engine);\n  }\n}\n"));
+    await ask(chat, "D", edit("b.js", "    start(engine);\n  }", "    if (safe) {\n      start(engine);\n  }\n  }"));
+    expect(await authors(chat, "b.js")).to.equal("CCDCDCC");
   });
 
   it("covers what commands write, but not what they format, move or bring in from git", async () => {
@@ -289,9 +304,12 @@ describe("blame", () => {
   });
 
   slowIt("is right for 95% of the agent's lines in a generated history, and wrong for under 1%", async () => {
-    const { agents, right, wrong, claimed } = await scoreOf(await play(7, 40));
+    const { agents, right, wrong, claimed } = await scoreOf(await play(7, 40, PLAIN_EDITS));
     expect(agents).to.be.above(200);
     expect(right / agents).to.be.at.least(0.95);
     expect((wrong + claimed) / agents).to.be.below(0.01);
+    const withCopies = await scoreOf(await play(7, 40));
+    expect(withCopies.right / withCopies.agents).to.be.at.least(0.95);
+    expect(withCopies.wrong / withCopies.agents).to.be.below(0.01);
   });
 });
