@@ -9,10 +9,10 @@ import { scratch } from "../support/scratch.ts";
 import { tracesOf } from "../support/traces.ts";
 
 const SECRET = "violet-anchor-4471";
-const KILLER = `--require ${join(ROOT, "test", "support", "fail-at-step.cjs")}`;
+const KILLER = `--require ${join(ROOT, "test", "support", "kill-at-step.cjs")}`;
 /** More than an erasure of this project has. With ANNAL_TEST_STRIDE=1, it is stopped at each. */
-const STEPS = 200;
-const STRIDE = Number(process.env.ANNAL_TEST_STRIDE ?? 24);
+const STEPS = 400;
+const STRIDE = Number(process.env.ANNAL_TEST_STRIDE ?? 41);
 
 /** A main chat, a fork, a child and a side session, each of which has the secret. */
 async function project() {

@@ -10,13 +10,16 @@ function deviceOf(server: AnthropicServer): Device {
   const annal = new Annal({}, server.env);
   const killedAt = (step?: number) =>
     step === undefined ? annal : annal.with({ NODE_OPTIONS, KILL_AT: String(step) });
+  let wasKilled = false;
   /** A null status is a kill. */
   function statusOf({ status, stderr }: Finished, ...allowed: (number | null)[]) {
     if (status !== 0 && !allowed.includes(status)) throw new Error(`Annal exited with ${status}: ${stderr}`);
+    wasKilled = status === null;
     return status;
   }
   return {
     home: annal.home,
+    wasKilled: () => wasKilled,
     async create(visibility, urls) {
       const { session } = await annal.json("new", "--visibility", visibility);
       for (const url of urls) await annal.ok("sync", "push", url, "--yes");

@@ -14,6 +14,8 @@ import { Chance } from "./chance.ts";
 /** A home. Each call opens its chat and closes it. `killAt` is a step at which to die, if the device can. */
 export interface Device {
   home: string;
+  /** Whether its last erasure or sync was killed. A device that cannot be killed lacks this. */
+  wasKilled?(): boolean;
   create(visibility: Visibility, urls: string[]): Promise<{ link: string; session: string }>;
   join(link: string): Promise<unknown>;
   /** False if it was refused because files are late. The reply quotes the message. */
@@ -85,6 +87,14 @@ class Remotes {
     return result;
   }
 
+  /** It changes whenever a remote is written to. */
+  contents() {
+    return [this.folder, this.relayData]
+      .flatMap(filesBelow)
+      .map((path) => `${path} ${statSync(path).size}`)
+      .join();
+  }
+
   private packs() {
     const paths = filesBelow(this.folder).filter((path) => /[0-9a-f]\.pack$/.test(path));
     const files = paths.map((path) => ({ path, bytes: readFileSync(path), age: statSync(path).mtimeMs }));
@@ -103,6 +113,8 @@ export async function eraseAtRandom(seed: number, [a, b, late]: Device[], steps:
   const said = new Map<string, string>();
   const secrets: string[] = [];
   const erased = new Set<string>();
+  /** The commands that were killed after their work had begun to show. */
+  const interrupted = new Set<keyof typeof STEPS>();
   const token = (kind: string) => `${kind}-${chance.bytes(6).toString("hex")}`;
   const words = (count: number) => Array.from({ length: count }, () => chance.pick(WORDS)).join(" ");
   const killAt = (command: keyof typeof STEPS) =>
@@ -127,7 +139,7 @@ export async function eraseAtRandom(seed: number, [a, b, late]: Device[], steps:
     if (await device.say(text)) said.set(tag, text);
   }
 
-  async function erase(device: Device, isOffline: boolean) {
+  async function erase(device: Device, isOffline: boolean, step = killAt("erase")) {
     const messages = (await peek(device, session)).messages.filter(({ kind }) => kind === "user");
     // A text erased on one device, from a message that goes whole on the other, leaves no original to learn it from.
     const isErasedElsewhere = (text: string, target: string) =>
@@ -137,7 +149,6 @@ export async function eraseAtRandom(seed: number, [a, b, late]: Device[], steps:
     );
     if (held.length === 0) return;
     const target = chance.pick(held);
-    const step = killAt("erase");
     note(device, isOffline ? "offline" : "", "erases", target, "kill", step);
     const run = async (at?: number) => {
       // A pull may give the message another id.
@@ -151,6 +162,7 @@ export async function eraseAtRandom(seed: number, [a, b, late]: Device[], steps:
     // Once its job is on disk, an erasure must finish without being asked for again.
     const home = new Home(device.home);
     const hasJob = JSON.stringify(await jobsOf(home, session)).includes(target);
+    if (hasJob) interrupted.add("erase");
     if (!hasJob && (await peek(device, session)).messages.some(({ text }) => text.includes(target))) await run();
   }
 
@@ -161,9 +173,37 @@ export async function eraseAtRandom(seed: number, [a, b, late]: Device[], steps:
     const lateness = new Chance(`late ${seed} ${log.length}`);
     await remotes.online(
       device,
-      () => device.sync(action, step),
+      () => syncUntil(device, action, step),
       () => isPartial && lateness.below(2) === 0,
     );
+  }
+
+  async function syncUntil(device: Device, action: "push" | "pull", step?: number) {
+    const effect = async () => (action === "push" ? remotes.contents() : (await peek(device, session)).head);
+    const before = step !== undefined && (await effect());
+    await device.sync(action, step);
+    if (device.wasKilled?.() && (await effect()) !== before) interrupted.add(action);
+  }
+
+  /** Random steps often lie before or after a command's work, so each command that they have missed is killed at one step after another. */
+  async function interruptEach() {
+    async function untilInterrupted(
+      command: keyof typeof STEPS,
+      stride: number,
+      run: (step: number) => Promise<unknown>,
+    ) {
+      for (let step = chance.below(stride); !interrupted.has(command); step += stride) {
+        expect(step, `no kill landed inside ${command}`).to.be.below(STEPS[command][1]!);
+        note(command === "pull" ? b! : a!, command, "kill", step);
+        await run(step);
+      }
+    }
+    await untilInterrupted("erase", 20, (step) => say(a!, false).then(() => erase(a!, false, step)));
+    if (interrupted.has("push") && interrupted.has("pull")) return;
+    await remotes.offline(() => say(a!, true));
+    await untilInterrupted("push", 2, (step) => syncUntil(a!, "push", step));
+    await a!.sync("push");
+    await untilInterrupted("pull", 2, (step) => syncUntil(b!, "pull", step));
   }
 
   async function settle() {
@@ -192,6 +232,7 @@ export async function eraseAtRandom(seed: number, [a, b, late]: Device[], steps:
       else await remotes.online(device, () => act(device, false));
     }
     await settle();
+    if (a!.wasKilled) await interruptEach().then(settle);
 
     expect(tracesOf([...erased], ...places)).to.eql([]);
     const expected = [...said].flatMap(([tag, text]) =>

@@ -1,27 +1,39 @@
-// Preloaded into the program. It sends itself SIGKILL at the step that KILL_AT counts from 0. The steps are the start and
-// the end of each write to a database, each renaming and removal of a file, and each message to a relay.
-const files = require("node:fs/promises");
+// Preloaded into the program. It sends itself SIGKILL at the step that KILL_AT counts from 0, or with FAIL_WITH fails that
+// step with the given code. The steps are the start and the end of each write to a database and each renaming of a file,
+// each removal of a file, and each event that is sent to a relay.
+const fs = require("node:fs");
 const { syncBuiltinESMExports } = require("node:module");
 const { Socket } = require("node:net");
 
 const path = require.resolve("classic-level/binding.js");
 const binding = require(path);
 
-let left = Number(process.env.KILL_AT);
-const step = () => left-- === 0 && process.kill(process.pid, "SIGKILL");
+const { KILL_AT, FAIL_WITH } = process.env;
+let left = Number(KILL_AT);
+
+function step() {
+  if (left-- !== 0) return;
+  fs.writeSync(2, "Stopped at this step.\n");
+  if (FAIL_WITH) throw Object.assign(new Error(`${FAIL_WITH}: made to fail`), { code: FAIL_WITH });
+  process.kill(process.pid, "SIGKILL");
+}
 
 const counted =
   (work) =>
   async (...args) => {
     step();
     await work(...args);
-    step();
+    // What has succeeded can no longer fail.
+    if (!FAIL_WITH) step();
   };
 
 require.cache[path].exports = Object.create(binding, { batch_write: { value: counted(binding.batch_write) } });
-files.rename = counted(files.rename);
-const { rm } = files;
-files.rm = (...args) => (args[0].endsWith(".tmp") || step(), rm(...args));
+const { rename, rm } = fs.promises;
+fs.promises.rename = counted(rename);
+fs.promises.rm = async (file, options) => {
+  if (fs.existsSync(file)) step();
+  await rm(file, options);
+};
 syncBuiltinESMExports();
 
 const { write } = Socket.prototype;
