@@ -15,7 +15,7 @@ export { WarmContext } from "./agent/warm-context.ts";
 export { readAttachment } from "./api/attachments.ts";
 export { methodsOf } from "./api/client.ts";
 export { toPaneDetail } from "./api/detail.ts";
-export { blank, markFor, MESSAGE_ERASED } from "./api/erased-text.ts";
+export { blank, isErasedFrom, markFor, MESSAGE_ERASED } from "./api/erased-text.ts";
 export { METHODS, rowOf } from "./api/methods.ts";
 export { checkSettings, SETTABLE } from "./api/parse-settings.ts";
 export {
@@ -47,11 +47,13 @@ export { readSpareCopy, writeSpareCopy, writeWithSpareCopy } from "./host/spare-
 export {
   changeDigests,
   freeTextOf,
+  hasMoreThan,
   isStandInFor,
   noteReplacement,
   type Replacement,
   REPLACEMENT_PREFIX,
   replacementsIn,
+  takeStandIn,
 } from "./host/stand-ins.ts";
 export { type Carried, type Erasure, isErasure } from "./journal/erasures.ts";
 export { canonical, digestOfBody, hashOf } from "./journal/event.ts";

@@ -121,7 +121,7 @@ export type Notification =
   /** The status's `sandbox` is now known. */
   | { type: "sandbox" }
   /** Another branch has taken the session's id, so nothing that was read of it still holds. */
-  | { type: "replaced"; messages: number };
+  | { type: "replaced"; messages: number; erased?: true };
 
 /** What a list shows of a session, beside its names. */
 export interface Overview {

@@ -243,14 +243,14 @@ export class Host implements InboxHost {
   }
 
   /**
-   * Closes the store, lets `replace` change its files, and opens it again. Clients stay, and their calls wait. `last` runs
+   * Closes the store, lets `replace` change its files, and opens it again. Clients stay, and their calls wait. `erase` runs
    * before the store closes, once all other work on it has stopped.
    */
-  async swapStore(replace: () => Promise<void>, last?: () => Promise<void>): Promise<void> {
+  async swapStore(replace: () => Promise<void>, erase?: () => Promise<void>): Promise<void> {
     const swapped = this.inbox.whileSuspended(async () => {
       await this.beforeSwap();
       await this.stopWork();
-      const lastWork = Promise.resolve(last?.());
+      const lastWork = Promise.resolve(erase?.());
       await lastWork.catch(() => {});
       await this.closeStore();
       await lastWork.then(replace).finally(async () => this.attachStore(await this.home.open(this.session.id)));
@@ -260,7 +260,7 @@ export class Host implements InboxHost {
       await swapped;
     } finally {
       this.swapping = undefined;
-      this.live.notify({ type: "replaced", messages: this.session.state.messages });
+      this.live.notify({ type: "replaced", messages: this.session.state.messages, ...(erase && { erased: true }) });
       if (this.inbox.launches.starters.size > 0 && !this.closing) this.resumeAfterPull();
     }
   }

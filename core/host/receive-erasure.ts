@@ -4,7 +4,7 @@ import { digestOfBody, hashOf, type JournalEvent } from "../journal/event.ts";
 import { namesOriginal, UNNAMED_STAND_IN } from "../journal/verify.ts";
 import type { Session } from "../session/session.ts";
 import { faultOfShape } from "./event-schemas.ts";
-import { isStandInFor, noteReplacement } from "./stand-ins.ts";
+import { isStandInFor, noteReplacement, takeStandIn } from "./stand-ins.ts";
 
 export class ErasureReceiver {
   /** The stand-ins that were offered for events which the session holds. They wait for their erasure. */
@@ -32,6 +32,17 @@ export class ErasureReceiver {
     return this.later ? undefined : UNNAMED_STAND_IN;
   }
 
+  /** Takes the stand-ins at these seqs that still wait, if an erasure from outside the chain names them. */
+  async takeWaiting(seqs: Iterable<number>): Promise<void> {
+    const { session } = this;
+    for (const seq of seqs) {
+      const standIn = this.offered.get(seq);
+      const erasure = standIn && session.journal.erasures.signingOutside(seq, digestOfBody(standIn));
+      if (erasure) takeStandIn(session, standIn, erasure);
+    }
+    await session.journal.synced();
+  }
+
   private erase({ body }: Erasure): string | undefined {
     const { session } = this;
     const { erasures } = session.journal;
@@ -39,13 +50,8 @@ export class ErasureReceiver {
     for (const { seq, digest } of body.events) {
       const held = session.event(seq);
       // A stand-in is also current if a later erasure, which the chain has yet to reach, gives its digest.
-      const isCurrent = (event: JournalEvent): boolean => {
-        const own = digestOfBody(event);
-        return (
-          own === digest ||
-          erasures.naming(seq).some((each) => each.digest === own && !erasures.isInChain(each.erasure))
-        );
-      };
+      const isCurrent = (event: JournalEvent): boolean =>
+        digestOfBody(event) === digest || erasures.signingOutside(seq, digestOfBody(event)) !== undefined;
       const standIn = this.offered.get(seq);
       this.offered.delete(seq);
       if (held.erased && digestOfBody(held) === digest) continue;

@@ -49,6 +49,7 @@ export type Offered = Iterable<unknown> | AsyncIterable<unknown>;
  * - `locked`, for a new event while a turn is running here.
  *
  * A stand-in must follow its carried erasure. Only a session that is still being built may pass `checkLater` instead.
+ * Carried stand-ins at the very end replace their events, so an erasure can be taken without the branch that it is on.
  */
 export async function receive(
   session: Session,
@@ -62,11 +63,17 @@ export async function receive(
   const erasures = new ErasureReceiver(session, checkLater);
   const { journal } = session;
   let added = 0;
+  /** The seqs of the carried events since the last that was not carried. */
+  let trailing: number[] = [];
 
   function take(examined: Examined, carried: boolean): void {
     if ("fault" in examined) throw verificationFailure(journal.length, examined.fault);
     const { event, hash } = examined;
-    if (carried) return erasures.offer(event);
+    if (carried) {
+      trailing.push(event.seq);
+      return erasures.offer(event);
+    }
+    trailing = [];
     if (event.seq > journal.length) throw verificationFailure(journal.length, outOfOrder(event.seq));
     if (event.seq < journal.length) {
       if (hash === hashOf(journal.read(event.seq))) return erasures.offer(event);
@@ -88,6 +95,7 @@ export async function receive(
       // Waiting here keeps a slow disk from letting the whole stream gather in memory.
       await batchBefore;
     }
+    if (trailing.length > 0) await erasures.takeWaiting(trailing);
   } finally {
     await session.durable();
   }

@@ -1,5 +1,6 @@
 // Checks a stand-in from outside against the event that it is to replace, and keeps what it shows was erased.
 import { ERASED_MARKS, isErasedFrom } from "../api/erased-text.ts";
+import type { Erasure } from "../journal/erasures.ts";
 import { canonical, type JournalEvent } from "../journal/event.ts";
 import { openJson, sealJson } from "../journal/seal.ts";
 import { sortable } from "../journal/store.ts";
@@ -79,6 +80,26 @@ export function noteReplacement({ journal }: Session, replacement: Replacement):
   const count = numberAt(journal, REPLACEMENT_PREFIX);
   journal.store.put(REPLACEMENT_PREFIX + sortable(count), sealJson(journal.sealer, replacement));
   journal.store.put(REPLACEMENT_PREFIX, Buffer.from(String(count + 1)));
+}
+
+/** Whether one form of an event has any text or digest that another lacks. */
+export function hasMoreThan(event: JournalEvent, other: JournalEvent): boolean {
+  if (!other.erased || canonical(event.body) === canonical(other.body)) return false;
+  return !event.erased || !isStandInFor(other, event.body);
+}
+
+/** Takes a verified stand-in for one of the session's events, although its erasure is not the chain's next event. */
+export function takeStandIn(session: Session, standIn: JournalEvent, erasure: Erasure): void {
+  const held = session.event(standIn.seq);
+  if (!hasMoreThan(held, standIn)) return;
+  const fits = isStandInFor(held, standIn.body);
+  // Only a writer can join two stand-ins that each lack something else.
+  if (!fits && !(held.erased && session.journal.writable)) return;
+  noteReplacement(session, { before: held, after: standIn.body, everywhere: true });
+  // A chain that this machine is writing gets an erasure of its own instead, which also sees to an open turn.
+  if (!fits || !session.foreign) return;
+  session.journal.erasures.add(erasure);
+  session.replace(standIn);
 }
 
 export function* replacementsIn({ journal }: Session): Generator<Replacement> {

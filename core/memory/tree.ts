@@ -70,13 +70,13 @@ export function withMentions<Body extends Pick<Message, "text" | "mentions">>(me
   return { ...message, text: [text, ...mentions.map((each) => each.text)].join("\n\n") };
 }
 
-const ERASED_FROM_LINE = "[The user has erased text from the line above.]\n";
+const ERASED_FROM_LINE = "[The user has erased text from this chat, which changed the line above.]\n";
 
 /** A message keeps its newlines. */
 export function printZoomed(zoomed: Zoomed): string {
   if ("message" in zoomed) {
     const { message } = zoomed;
-    return `${message.id}+1|${sourceOf(withMentions(message))}${message.erased ? "\n[The user has erased text from this message.]" : ""}`;
+    return `${message.id}+1|${sourceOf(withMentions(message))}${message.erased ? "\n[The user has erased text from this chat, which changed this message.]" : ""}`;
   }
   const days = dayRows(zoomed.lines);
   const lines = zoomed.lines.map((line, at) => {
@@ -193,7 +193,8 @@ export class Tree implements LineReader {
 
   marked(line: Line): Line {
     const { journal } = this.session;
-    const isErased = journal.hasErasures && line.sources.some((seq) => journal.erasures.naming(seq).length > 0);
+    const isStandIn = (seq: number): unknown => journal.erasures.naming(seq).length > 0 && journal.read(seq).erased;
+    const isErased = journal.hasErasures && line.sources.some(isStandIn);
     return isErased ? { ...line, erased: true } : line;
   }
 

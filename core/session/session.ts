@@ -158,9 +158,10 @@ export class Session {
     const [before, after] = [originOf(held), originOf(standIn as SessionEvent)];
     if (before !== undefined) this.journal.store.put(originKey(this.journal, before), undefined);
     if (after !== undefined) indexOrigin(this.journal, after, standIn.seq);
-    // The title is the only free text in the state.
-    if ((type === "session.created" || type === "session.renamed") && body.title === this.state.title) {
-      this.state = { ...this.state, title: (standIn.body as typeof body).title };
+    // The title is the only free text in the state. The checkpoint may have this one even if it is no longer the latest.
+    if (type === "session.created" || type === "session.renamed") {
+      if (body.title === this.state.title) this.state = { ...this.state, title: (standIn.body as typeof body).title };
+      writeCheckpoint(this.journal, this.state);
     }
     this.journal.store.put(PURGE_KEY, Buffer.from("1"));
     for (const listener of this.onReplace) listener();

@@ -49,7 +49,7 @@ describe("annal erase", () => {
     const users = (await annal.exported("jsonl")).filter(({ kind }) => kind === "user");
     expect(users.map(({ erased }) => erased)).to.eql([undefined, true]);
     const { id } = users[1];
-    expect(await annal.ok("verify")).to.match(/Text was erased from \d+ events, on \d{4}-/);
+    expect(await annal.ok("verify")).to.match(/Text, or a digest of it, was erased from \d+ events, on \d{4}-/);
     const listed = await annal.ok("inspect");
     expect(listed).to.contain("message  0 user: I only").and.contain(`message  (${STAND_IN}) ${id} user`);
     const request = await annal.run("inspect", "--request", [...listed.matchAll(/(\d+) +\S+ +request/g)].at(-1)![1]!);
@@ -62,7 +62,7 @@ describe("annal erase", () => {
     expect(["m0", `m${id}`, "l0-1", `l${id}-1`].map(isMarked)).to.eql([false, true, false, true]);
     const hits = await annal.ok("recall", "door code or only say");
     expect([0, id].map((each) => new RegExp(`^${each} user.*${STAND_IN}`, "m").test(hits))).to.eql([false, true]);
-    expect(await annal.ok("zoom", String(id), "2")).to.contain("erased text from the line above");
+    expect(await annal.ok("zoom", String(id), "2")).to.contain("which changed the line above");
   });
 
   it("refuses a text among its arguments without repeating it, and input that is no text", async () => {

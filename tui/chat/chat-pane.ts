@@ -55,6 +55,7 @@ export class ChatPane implements Pane {
     private readonly parts: ChatParts,
   ) {
     this.composer = new Composer(ui, parts, feed.client.session);
+    feed.onErased = () => this.composer.keepDraftOffDisk();
     feed.onWithdrawn = (texts) => this.restoreDraft(...texts);
   }
 

@@ -53,6 +53,8 @@ export class Feed {
   onPluginPane: (pane: { title: string; detail: Detail; refresh?: boolean }) => void = () => {};
   /** Called when sync has replaced the session's history with another branch. */
   onReplaced: () => void = () => {};
+  /** Called at once when text has been erased from the project. */
+  onErased: () => void = () => {};
   /** Called with messages from this screen that were withdrawn from the queue, by any client. */
   onWithdrawn: (texts: string[]) => void = () => {};
   /** The lines that were sent from this screen and that no turn has taken, by their input's id. */
@@ -180,6 +182,7 @@ export class Feed {
     if (notification.type === "replaced") {
       this.transcript = this.transcriptOf(notification.messages);
       this.replaced = true;
+      if (notification.erased) this.onErased();
     }
     if (notification.type === "pane") this.onPluginPane(notification);
     this.refresh(STATUS_DELAY_MS);

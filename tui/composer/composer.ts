@@ -40,6 +40,8 @@ export class Composer {
   /** Counts changes, so that a completion that arrives late is dropped. */
   private version = 0;
   private browsing: { index: number; draft: string } | undefined;
+  /** The draft was begun before an erasure, whose text no screen is told. */
+  private mayHoldErased = false;
   private width = 80;
   private top = 0;
   /** The column that moving up and down aims at, across shorter lines. */
@@ -80,9 +82,9 @@ export class Composer {
   }
 
   /** Empties the composer, and returns the draft with its folded pastes expanded. */
-  take(): string {
+  take(isSaved = true): string {
     const { value } = this.editor;
-    this.parts.history.add(this.session, value);
+    this.parts.history.add(this.session, value, isSaved);
     this.editor.reset();
     this.browsing = undefined;
     this.changed(false);
@@ -90,7 +92,12 @@ export class Composer {
   }
 
   moveToHistory(): void {
-    if (!this.empty) this.take();
+    if (!this.empty) this.take(!this.mayHoldErased);
+  }
+
+  /** Unless it is sent, the draft will not be written to the history's file. */
+  keepDraftOffDisk(): void {
+    this.mayHoldErased = !this.empty;
   }
 
   /** Takes an entry of the history out of the draft and its undo steps. What the user has typed stays. */
@@ -204,6 +211,7 @@ export class Composer {
   private changed(suggests: boolean): void {
     const version = ++this.version;
     this.goalColumn = undefined;
+    if (this.empty) this.mayHoldErased = false;
     if (!suggests) return this.offer(undefined);
     const { before } = this;
     const from = mentionStart(before);

@@ -32,11 +32,11 @@ export class History {
     return [...new Set([...this.stored.get(session)!, ...this.added].toReversed())].toReversed();
   }
 
-  add(session: string, entered: string): void {
+  add(session: string, entered: string, isSaved = true): void {
     const text = withoutTextToErase(entered);
     this.added.push(text);
     // A key that was typed after /login is not known yet, so it cannot be masked.
-    if (/^\s*\/login\b/i.test(text)) return;
+    if (!isSaved || /^\s*\/login\b/i.test(text)) return;
     const due = Promise.race([delay(WRITE_DELAY_MS), this.leaving]);
     this.lastWrite = this.lastWrite
       .then(() => due)

@@ -104,7 +104,9 @@ export const inspect: CliCommand<InspectFlags> = {
 function describeErased({ erased }: Verified): string[] {
   if (!erased) return [];
   const times = [...new Set(erased.times.map(localTime))].reverse();
-  return [`Text was erased from ${plural(erased.events, "event")}, on ${shortList(times, MOST_TIMES)}`];
+  return [
+    `Text, or a digest of it, was erased from ${plural(erased.events, "event")}, on ${shortList(times, MOST_TIMES)}`,
+  ];
 }
 
 export const verify: CliCommand<{ file?: string; head?: string }> = {

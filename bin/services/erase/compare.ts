@@ -8,6 +8,7 @@ import {
   ERASED_MARKS,
   type EraseTarget,
   freeTextOf,
+  isErasedFrom,
   isStandInFor,
   type JournalEvent,
   markFor,
@@ -66,26 +67,45 @@ function textsErasedFrom(text: string, standIn: string): string[] {
   });
 }
 
+/** Whether the message has nothing left of its text. */
+export const isBlank = (body: MessageBody): boolean => body.text === blankMessage(body).text;
+
 /** The texts and messages that another device erased. `sessions` are this one and its forks. */
 export function learnFrom(replacements: Iterable<Replacement>, sessions: string[]): EraseTarget {
   const texts = new Set<string>();
   const messages: EraseTarget["messages"] = [];
   for (const { before, after } of replacements) {
-    const merged = merge(before, after);
     const message = before.type === "message" ? toMessage(before as JournalEvent<MessageBody>) : undefined;
-    const { text } = merged as MessageBody;
-    if (message && text !== message.text && text === blankMessage(message).text) {
-      const copied = message.origin?.startsWith(BRANCH_ORIGIN);
-      messages.push({ id: message.id, kind: message.kind, date: message.date, text: message.text, sessions, copied });
+    if (!message || isBlank(message) || !isBlank(after as MessageBody)) {
+      for (const text of textsGoneFrom(before, merge(before, after))) texts.add(text);
       continue;
     }
-    const [old, now] = [freeTextOf(before.type, before.body), freeTextOf(before.type, merged)];
-    // An erased key may sort elsewhere, so strings are paired only among those that changed.
-    const [gone, added] = [without(old, now), without(now, old)];
-    if (gone.length !== added.length) continue;
-    for (const [at, each] of gone.entries()) for (const erased of textsErasedFrom(each, added[at]!)) texts.add(erased);
+    const { id, kind, date, text, origin, result } = message;
+    // A result that went with its call was not named, so other messages keep the same words.
+    if (messages.some((each) => each.id === result?.call)) continue;
+    messages.push({ id, kind, date, text, sessions, copied: origin?.startsWith(BRANCH_ORIGIN) });
   }
   return { texts: [...texts], messages };
+}
+
+function textsGoneFrom({ type, body }: JournalEvent, standIn: object): string[] {
+  const pairs = pairUp(freeTextOf(type, body), freeTextOf(type, standIn));
+  const found = pairs.flatMap(([text, left]) => textsErasedFrom(text, left));
+  const [{ call, text }, left] = [body, standIn] as [MessageBody, MessageBody];
+  // A call's arguments are no longer JSON once a number among them is erased.
+  return found.length === 0 && type === "message" && call ? textsErasedFrom(text, left.text) : found;
+}
+
+/** Pairs the strings of a stand-in with those that they were made from. */
+function pairUp(old: string[], now: string[]): [string, string][] {
+  const isInOrder = old.length === now.length && now.every((left, at) => isErasedFrom(old[at]!, left));
+  if (isInOrder) return now.map((left, at) => [old[at]!, left]);
+  // An erased key may sort elsewhere. A string then counts only if it can have come from just one other.
+  const gone = [...new Set(without(old, now))];
+  return [...new Set(now)].flatMap((left) => {
+    const sources = ERASED_MARKS.test(left) ? gone.filter((text) => isErasedFrom(text, left)) : [];
+    return sources.length === 1 ? [[sources[0]!, left]] : [];
+  });
 }
 
 function without(texts: string[], others: string[]): string[] {

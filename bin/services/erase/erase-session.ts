@@ -19,12 +19,12 @@ import { BRANCH_ORIGIN } from "../sync/rank.ts";
 import { syncFolderOf } from "../sync/remotes.ts";
 import { learnFrom } from "./compare.ts";
 import { isErasureDue } from "./due.ts";
-import { eraseInFiles, removeOldStores } from "./files.ts";
+import { eraseInFiles, eraseInRules, removeOldStores } from "./files.ts";
 import { addJob, type Job, jobsOf } from "./jobs.ts";
 import { type Plan, planErasure } from "./plan.ts";
 import { purgeStore } from "./purge.ts";
 import { writeRecord } from "./record.ts";
-import { followersOf, forksOf } from "./sessions.ts";
+import { followersOf, forksOf, isMainChat } from "./sessions.ts";
 import { rewriteErasedSummaries } from "./summaries.ts";
 import { erasersOf } from "./target.ts";
 
@@ -43,8 +43,9 @@ export async function eraseInSession(host: Host): Promise<SessionErased> {
     const { session } = host;
     await addJobFromOtherDevice(host);
     jobs = await jobsOf(home, id);
-    for (const { others = [], texts, messages } of jobs.map(({ job }) => job)) {
-      for (const other of others) if (home.findKeys(other)) await addJob(home, other, { texts, messages });
+    for (const { others = [], texts, messages, wholeProject } of jobs.map(({ job }) => job)) {
+      for (const other of others)
+        if (home.findKeys(other)) await addJob(home, other, { texts, messages, wholeProject });
     }
     const target = joined(jobs.map(({ job }) => job));
     const until = Math.max(...jobs.map(({ job }) => job.until ?? Infinity));
@@ -67,7 +68,13 @@ export async function eraseInSession(host: Host): Promise<SessionErased> {
   }
 
   async function whileClosed(): Promise<void> {
-    await eraseInFiles(home, host.session, erasing);
+    await eraseInFiles(home, id, erasing);
+    await eraseInRules(
+      home,
+      host.session,
+      erasing,
+      jobs.some(({ job }) => job.wholeProject),
+    );
     const session = await home.open(id);
     try {
       await writeRecord(home, session.journal, erasing.holds);
@@ -96,8 +103,9 @@ async function addJobFromOtherDevice({ home, session }: Host): Promise<void> {
   const learned = learnFrom(replacementsIn(session), forksOf(home, id));
   const isEmpty = learned.texts.length + learned.messages.length === 0;
   if (isEmpty && (await jobsOf(home, id)).length > 0) return;
-  const others = journal.writable && !isEmpty ? followersOf(home, id, session.projectRoot) : [];
-  await addJob(home, id, { ...learned, others, until: knownFrom(session) });
+  const wholeProject = isMainChat(home, session);
+  const others = journal.writable && !isEmpty ? followersOf(home, id, wholeProject) : [];
+  await addJob(home, id, { ...learned, others, wholeProject, until: knownFrom(session) });
 }
 
 /** After a plain pull, whatever follows the erasure was written by someone who knew of it, unless it came from another branch. */

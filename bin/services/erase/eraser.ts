@@ -21,7 +21,7 @@ import { eraseInSession } from "./erase-session.ts";
 import { addJob, jobsOf, sessionsWithJobs } from "./jobs.ts";
 import { occurrencesIn } from "./occurrences.ts";
 import { joinSecrets, secretsInSession } from "./scan.ts";
-import { forksOf, othersInProject } from "./sessions.ts";
+import { followersOf, forksOf, othersInProject } from "./sessions.ts";
 import { checkTexts, erasersOf } from "./target.ts";
 
 export const TURN_IS_RUNNING = new AnnalError("locked", "A turn is running; wait for it or cancel it, and then erase.");
@@ -75,7 +75,7 @@ export class ProjectEraser implements Eraser {
     if (!session.journal.writable) throw READ_ONLY;
     if (inbox.busy) throw TURN_IS_RUNNING;
     const target = this.targetOf(request);
-    await addJob(home, session.id, { ...target, others: othersInProject(home, session.id) });
+    await addJob(home, session.id, { ...target, others: othersInProject(home, session.id), wholeProject: true });
     const own = await this.finish();
     const others = await this.visitDue(async (client) => {
       const result = await client.finishErasure();
@@ -151,7 +151,8 @@ export class ProjectEraser implements Eraser {
       this.isWaiting = false;
       const { home, session } = host;
       for (const { job } of await jobsOf(home, session.id)) {
-        if (!job.others) await addJob(home, session.id, { ...job, others: othersInProject(home, session.id) });
+        if (!job.others)
+          await addJob(home, session.id, { ...job, others: followersOf(home, session.id, job.wholeProject) });
       }
       await this.finishAll();
     };

@@ -24,9 +24,19 @@ async function removeAll(paths: string[]): Promise<void> {
   for (const path of paths) await rm(path, { recursive: true, force: true });
 }
 
-/** The always-allow rules that name the text, as one for a command with a token in it does. */
-async function eraseInRules(home: Home, project: string, { holds }: Erasing): Promise<void> {
-  const remembered = new RememberedRules(home, project);
+/**
+ * Removes the always-allow rules that name the text, as one for a command with a token in it does. They are the project's,
+ * so an erasure that is not for `wholeProject` reaches them only from the chat that the user works in.
+ */
+export async function eraseInRules(
+  home: Home,
+  { id, projectRoot, journal }: Session,
+  { holds }: Erasing,
+  wholeProject: boolean,
+): Promise<void> {
+  if (projectRoot === undefined || !statOf(projectRoot)) return;
+  if (!wholeProject && !(journal.writable && home.current(projectRoot) === id)) return;
+  const remembered = new RememberedRules(home, projectRoot);
   for (const [tool, rules] of Object.entries(remembered.all())) {
     if (rules.some(holds)) await remembered.change(tool, (held) => held.filter((rule) => !holds(rule)));
   }
@@ -45,9 +55,8 @@ async function removeTemporaryFiles(home: Home, id: string): Promise<void> {
   for (const path of paths.filter(isLeft)) await rm(path, { force: true });
 }
 
-export async function eraseInFiles(home: Home, { id, projectRoot }: Session, erasing: Erasing): Promise<void> {
+export async function eraseInFiles(home: Home, id: string, erasing: Erasing): Promise<void> {
   await eraseInHistory(home, id, erasing);
-  if (projectRoot !== undefined && statOf(projectRoot)) await eraseInRules(home, projectRoot, erasing);
   // An export may have the text in any encoding.
   if (erasing.changed) await removeAll(exportsOf(home, id));
   await removeTemporaryFiles(home, id);

@@ -8,6 +8,8 @@ import { jobsFolderOf, listJobs } from "./due.ts";
 export interface Job extends EraseTarget {
   /** The other sessions that are to get the same job. */
   others?: string[];
+  /** The user asked for it here, or it came through the main chat. Any other may be a stranger's. */
+  wholeProject?: boolean;
   /** Events from this seq on keep their text. */
   until?: number;
 }
@@ -46,7 +48,7 @@ export async function jobsOf(home: Home, id: string): Promise<{ job: Job; remove
 export async function copyJobs(home: Home, from: string, to: string): Promise<void> {
   for (const { job } of await jobsOf(home, from)) {
     const messages = job.messages.map((message) => ({ ...message, sessions: [...message.sessions, to] }));
-    await addJob(home, to, { texts: job.texts, messages, others: job.others });
+    await addJob(home, to, { ...job, messages, until: undefined });
   }
 }
 

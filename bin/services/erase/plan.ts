@@ -120,7 +120,7 @@ class Planner {
   /** The event's own body if nothing in it is erased. */
   private erased(event: SessionEvent): object {
     const { type, body } = event;
-    const { texts, sentences } = this.erasers;
+    const { texts, quotes, sentences } = this.erasers;
     if (this.target.messages.length === 0) return withText(event, texts);
     if (type === "message") return this.erasedMessage(event);
     if (type === "input.queued") return withText(event, texts);
@@ -135,7 +135,7 @@ class Planner {
         );
         return {
           ...piece,
-          text: (isGone || (!piece.session && this.whole.has(piece.id)) ? blank : this.erasers.quotes)(piece.text),
+          text: (isGone || (!piece.session && this.whole.has(piece.id)) ? blank : quotes)(piece.text),
         };
       });
       return { ...withText(event, sentences), recalled };
@@ -143,7 +143,9 @@ class Planner {
     if (type === "borrowed") {
       const ids = this.target.messages.flatMap(({ id, sessions }) => (sessions.includes(body.session) ? id : []));
       const lines = body.lines.map((line) =>
-        Array.isArray(line) ? line : { ...line, text: (ids.some((id) => covers(line, id)) ? blank : texts)(line.text) },
+        Array.isArray(line)
+          ? line
+          : { ...line, text: (ids.some((id) => covers(line, id)) ? blank : quotes)(line.text) },
       );
       return { ...body, lines };
     }

@@ -103,7 +103,7 @@ export async function updateRecord(home: Home, journal: Journal): Promise<void> 
 }
 
 /**
- * Erases again the events that have come back with their text, as in a database that was restored from a disk's backup.
+ * Erases again the events that have come back with their text, as from a disk's backup or a remote with old packs.
  * The rest of the erasure is then due.
  */
 export async function applyRecord(home: Home, session: Session): Promise<void> {
@@ -115,7 +115,7 @@ export async function applyRecord(home: Home, session: Session): Promise<void> {
     const standIn = known.leastOf(before);
     if (standIn === before) continue;
     for (const erasure of known.signing(standIn)) journal.erasures.add(erasure);
-    noteReplacement(session, { before, after: standIn.body });
+    noteReplacement(session, { before, after: standIn.body, everywhere: true });
     session.replace(standIn);
     hasReplaced = true;
   }

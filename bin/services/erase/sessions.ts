@@ -1,6 +1,6 @@
 // Finds the sessions that an erasure reaches.
 import { existsSync } from "node:fs";
-import { type Home, mainChatOf, projectKeyOf, quietly, type SessionInfo } from "../../../core/index.ts";
+import { type Home, mainChatOf, projectKeyOf, quietly, type Session, type SessionInfo } from "../../../core/index.ts";
 import { childrenOf } from "../store/children.ts";
 
 /** The sessions that `ids` lead to by the links that `follows` allows, in either direction, with `ids` first. */
@@ -40,11 +40,11 @@ export function othersInProject(home: Home, id: string): string[] {
   );
 }
 
-/**
- * The sessions that follow an erasure which came from another device. Only the project's main chat is known to be the
- * user's own, so any other session's reaches just what was made from it here.
- */
-export function followersOf(home: Home, id: string, project: string | undefined): string[] {
-  if (project !== undefined && quietly(() => mainChatOf(home, project)) === id) return othersInProject(home, id);
-  return relatives(home.list(), [id], (link) => link !== "parent").slice(1);
+/** Only the main chat is known to be the user's own, so only its erasures from other devices reach the whole project. */
+export const isMainChat = (home: Home, { id, projectRoot }: Session): boolean =>
+  projectRoot !== undefined && quietly(() => mainChatOf(home, projectRoot)) === id;
+
+/** The sessions that are to get a job of this one's: the whole project's, or else those that were made from it here. */
+export function followersOf(home: Home, id: string, wholeProject = false): string[] {
+  return wholeProject ? othersInProject(home, id) : relatives(home.list(), [id], (link) => link !== "parent").slice(1);
 }

@@ -2,6 +2,7 @@
 import { rm } from "node:fs/promises";
 import {
   AnnalError,
+  type Carried,
   type Client,
   examine,
   hashOf,
@@ -9,6 +10,8 @@ import {
   isCarried,
   type JournalEvent,
   mergeKeys,
+  messageOf,
+  type Offered,
   quietly,
   readHead,
   type Replacement,
@@ -45,12 +48,12 @@ export interface ImportedSession {
 
 export interface ImportOptions {
   project: string;
-  /** Makes a fork of the file's history, and leaves alone whatever is here under its id. */
+  /** Makes a fork of the file's history, and adds nothing to whatever is here under its id. */
   asFork?: boolean;
   /** Opens a session that this home already has, which another process may be hosting. */
   open(session: string): Promise<Client>;
-  /** Called for a child session that could not be imported. */
-  onProblem?(problem: string): void;
+  /** Called for a child session that could not be imported, and for an erasure that could not be passed on. */
+  onProblem?(this: void, problem: string): void;
 }
 
 const PAGE_CHARACTERS = 1_000_000;
@@ -125,7 +128,7 @@ async function importOne(
   home: Home,
   contents: SessionContents,
   known: KnownErasures,
-  { project, asFork, open }: ImportOptions,
+  { project, asFork, open, onProblem }: ImportOptions,
 ): Promise<ImportedSession> {
   const { session } = contents.keys;
   const held = home.findKeys(session);
@@ -138,6 +141,11 @@ async function importOne(
   const offered = staged.check(isChanged ? { head: contents.expected.head } : contents.expected);
   if (asFork) {
     const fork = await forkSession(home, offered);
+    if (held && home.has(session) && offered.journal.hasErasures) {
+      await eraseOurCopy(open, offered).catch((error: unknown) =>
+        onProblem?.(`The file's erasures did not reach the copy that is here. ${messageOf(error)}`),
+      );
+    }
     return { session: fork, outcome: "forked", added, gainedWriter: false, readOnly: false };
   }
   if (home.has(session) && (held || (await restoreKeys(home, offered.journal.keys)))) {
@@ -185,18 +193,21 @@ async function extend(
     throw new AnnalError("damaged", error.message.replace(/`\.$/, " --from FILE`."));
   });
   try {
-    const shorter = Math.min((await ours.status()).events, offered.journal.length);
-    const common = await commonLength(ours, offered, shorter);
-    if (common < shorter) {
+    const { events: length } = await ours.status();
+    const common = await commonLength(ours, offered);
+    if (common < Math.min(length, offered.journal.length)) {
+      await passOnErasures(ours, offered, common);
       const cause = `The file and session ${shortId(offered.id)} here went different ways at event ${common}`;
       throw new AnnalError(
         "diverged",
-        `${cause}, so nothing was changed; add --fork to keep the file's history beside it.`,
+        `${cause}, so nothing was added; add --fork to keep the file's history beside it.`,
       );
     }
     if (common < offered.journal.length) staged.signOwnStandIns();
     let added = 0;
-    for await (const events of pagesOf(offered, common)) added += (await ours.receive({ events })).added;
+    for await (const events of pagesOf(withCarried(offered.journal, common, offered.journal.length), isCarried))
+      added += (await ours.receive({ events })).added;
+    await passOnErasures(ours, offered, common);
     return { outcome: added > 0 ? "extended" : "known", added };
   } finally {
     await ours.close();
@@ -210,21 +221,47 @@ async function announceKeys(client: Client): Promise<void> {
   await client.close();
 }
 
-async function* pagesOf({ journal }: Session, from: number): AsyncGenerator<unknown[]> {
+async function eraseOurCopy(open: ImportOptions["open"], offered: Session): Promise<void> {
+  const ours = await open(offered.id);
+  try {
+    await passOnErasures(ours, offered, await commonLength(ours, offered));
+  } finally {
+    await ours.close();
+  }
+}
+
+/** The file's erasures hold for the `common` events that both copies have, even if the erasures themselves cannot be added. */
+async function passOnErasures(ours: Client, { journal }: Session, common: number): Promise<void> {
+  function* standIns(): Generator<Carried> {
+    const sent = new Set<JournalEvent>();
+    for (const seq of journal.erasures.seqs().filter((each) => each < common)) {
+      const standIn = journal.read(seq);
+      const erasure = standIn.erased && journal.erasures.signing(standIn);
+      if (!erasure) continue;
+      if (!sent.has(erasure)) yield { carried: erasure };
+      sent.add(erasure);
+      yield { carried: standIn };
+    }
+  }
+  for await (const events of pagesOf(standIns())) await ours.receive({ events });
+}
+
+/** No page ends with a value that `needsNext`. */
+async function* pagesOf(values: Offered, needsNext?: (value: unknown) => boolean): AsyncGenerator<unknown[]> {
   let [page, size] = [[] as unknown[], 0];
-  for await (const event of withCarried(journal, from, journal.length)) {
-    page.push(event);
-    size += JSON.stringify(event).length;
-    if (size < PAGE_CHARACTERS || isCarried(event)) continue;
+  for await (const value of values) {
+    page.push(value);
+    size += JSON.stringify(value).length;
+    if (size < PAGE_CHARACTERS || needsNext?.(value)) continue;
     yield page;
     [page, size] = [[], 0];
   }
-  yield page;
+  if (page.length > 0) yield page;
 }
 
 /** Two chains that agree on one event agree on all before it. */
-async function commonLength(ours: Client, offered: Session, most: number): Promise<number> {
-  let [low, high] = [0, most];
+async function commonLength(ours: Client, offered: Session): Promise<number> {
+  let [low, high] = [0, Math.min((await ours.status()).events, offered.journal.length)];
   while (low < high) {
     const middle = Math.floor((low + high) / 2);
     const [event] = await ours.events({ from: middle, limit: 1 });

@@ -17,6 +17,11 @@ import { BRANCH_ORIGIN, isWorkEvent } from "./rank.ts";
 import type { SeenStandIns } from "./seen-stand-ins.ts";
 import type { Branch } from "./unlinked-packs.ts";
 
+/** The text is not kept, so it can be traced only through an original that one of the branches shares with the other. */
+export const ERASED_WHILE_APART =
+  "Text was erased on one machine while the other went on writing. Annal erases what it can trace, but the other's new " +
+  "messages may still have it; give it to `annal erase` again, which shows where it is before it asks.";
+
 const originOf = (event: JournalEvent): string => (event.body as MessageBody).origin ?? BRANCH_ORIGIN + hashOf(event);
 
 /** Whether the session would lose nothing that was said or done if this event of another branch were gone. */
@@ -67,11 +72,11 @@ class Copies {
 
 /** What `event` must lose because `twin`, which is its copy or its source, has lost it. */
 async function replacementFor(event: JournalEvent, twin: JournalEvent): Promise<Replacement | undefined> {
-  const { blankMessage } = await import("../erase/compare.ts");
+  const { blankMessage, isBlank } = await import("../erase/compare.ts");
   let after = twin.body;
   if (event.type === "message") {
     const [body, other] = [event.body, twin.body] as [MessageBody, MessageBody];
-    const isWhole = other.text === blankMessage(other).text;
+    const isWhole = isBlank(other);
     if (body.text === other.text || !(isWhole || ERASED_MARKS.test(other.text))) return undefined;
     after = isWhole ? blankMessage(body) : { ...body, text: other.text };
   }

@@ -2,6 +2,7 @@
 import {
   codeOf,
   hashOf,
+  hasMoreThan,
   noteReplacement,
   type Pack,
   type PackVersion,
@@ -14,7 +15,7 @@ import { checkSignatures, eventsIn, isOurs, isRefusal, openPack } from "./chain.
 import type { Connection } from "./connection.ts";
 import { describeRange, type Range, Ranges } from "./ranges.ts";
 import type { Cleaning, KnownRemote } from "./remotes.ts";
-import { hasMoreThan, type SeenStandIns } from "./seen-stand-ins.ts";
+import type { SeenStandIns } from "./seen-stand-ins.ts";
 
 const PUT_ROUNDS = 3;
 

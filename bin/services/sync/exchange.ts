@@ -10,7 +10,7 @@ import {
   sleep,
   type SyncStatus,
 } from "../../../core/index.ts";
-import { isErasureDue } from "../erase/due.ts";
+import { isErasureDue, mayLackErasures } from "../erase/due.ts";
 import { extentAt, hasReplacements, isOurs } from "./chain.ts";
 import { isCopied } from "./branch-erasures.ts";
 import { isCleaningDue, predatesErasure, RemoteCleaner } from "./clean-remote.ts";
@@ -68,6 +68,8 @@ export class Exchange {
   private detached: Comparison["detached"];
   private waiting: string | undefined;
   private pushing = false;
+  /** The session's length when it was last compared with its record of erasures. */
+  private recordAppliedAt = 0;
   private savedAt = performance.now();
 
   constructor(
@@ -251,6 +253,7 @@ export class Exchange {
 
   private async compare(): Promise<Comparison> {
     const comparison = await this.sorter.compare(() => this.rankedExtent());
+    await this.applyRecord();
     const { remotes } = this;
     const { seen, skipped = 0 } = remotes;
     this.detached = comparison.detached && comparison.detached.events > skipped ? comparison.detached : undefined;
@@ -258,6 +261,15 @@ export class Exchange {
     if (seen && seen.events <= comparison.longestLoser && !isOurs(this.host.session, seen)) remotes.seen = undefined;
     if (this.detached) remotes.see(this.detached);
     return comparison;
+  }
+
+  /** A chain that a repair cut short knows nothing of its erasures, so a remote with old packs gives it their originals. */
+  private async applyRecord(): Promise<void> {
+    const { home, session } = this.host;
+    if (!session.foreign || this.recordAppliedAt === session.journal.length || !mayLackErasures(home, session)) return;
+    const { applyRecord } = await import("../erase/record.ts");
+    this.recordAppliedAt = session.journal.length;
+    await applyRecord(home, session);
   }
 
   /** Records whether another machine is known to have written something that is not here. */

@@ -1,14 +1,13 @@
 // Gathers the stand-ins in packs that are not stored, since an erasure holds on whichever branch it was signed.
 import {
-  canonical,
   digestOfBody,
   type Erasure,
   hashOf,
   isErasure,
   isStandInFor,
   type JournalEvent,
-  noteReplacement,
   type Session,
+  takeStandIn,
 } from "../../../core/index.ts";
 import { eventsIn, isOurs, type OpenedPack } from "./chain.ts";
 
@@ -16,12 +15,6 @@ interface Seen {
   standIn: JournalEvent;
   erasure: Erasure;
   isApplied: boolean;
-}
-
-/** Whether one form of an event has any text or digest that another lacks. */
-export function hasMoreThan(event: JournalEvent, other: JournalEvent): boolean {
-  if (!other.erased || canonical(event.body) === canonical(other.body)) return false;
-  return !event.erased || !isStandInFor(other, event.body);
 }
 
 export class SeenStandIns {
@@ -60,16 +53,7 @@ export class SeenStandIns {
         const { standIn, erasure, isApplied } = seen;
         if (isApplied || !isOurs(session, { events: standIn.seq + 1, head })) continue;
         seen.isApplied = true;
-        const held = session.event(standIn.seq);
-        if (faultOfShape(standIn) || !hasMoreThan(held, standIn)) continue;
-        const fits = isStandInFor(held, standIn.body);
-        // Only a writer can join two stand-ins that each lack something else.
-        if (!fits && !(held.erased && session.journal.writable)) continue;
-        noteReplacement(session, { before: held, after: standIn.body, everywhere: true });
-        // A chain that this machine is writing gets an erasure of its own instead, which also sees to an open turn.
-        if (!fits || !session.foreign) continue;
-        session.journal.erasures.add(erasure);
-        session.replace(standIn);
+        if (!faultOfShape(standIn)) takeStandIn(session, standIn, erasure);
       }
     }
     await session.journal.synced();

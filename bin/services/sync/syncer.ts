@@ -407,7 +407,7 @@ export class Syncer {
     if (isPending || this.isIncomplete) return false;
     const release = this.lock.hold();
     try {
-      await copyLosingBranches(this.host, this.known, losers, standIns);
+      await copyLosingBranches(this.host, this.known, losers, standIns, this.warn);
       return true;
     } finally {
       release();

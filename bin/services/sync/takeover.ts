@@ -17,7 +17,7 @@ import { addJob } from "../erase/jobs.ts";
 import { forkSession } from "../store/fork.ts";
 import { copyPluginStores } from "../store/plugin-stores.ts";
 import { StagedSession } from "../store/staged-session.ts";
-import { copyWithoutErased } from "./branch-erasures.ts";
+import { copyWithoutErased, ERASED_WHILE_APART } from "./branch-erasures.ts";
 import { predatesErasure } from "./clean-remote.ts";
 import { extentAt, hasReplacements, isOurs } from "./chain.ts";
 import type { HeldInput, HeldInputs } from "./held-inputs.ts";
@@ -90,6 +90,7 @@ export async function takeOver(parts: TakeoverParts, winner: RemoteBranch, lengt
   const [here, there] = [session, built].map(({ state }) => plural(state.messages - sharedMessages, "message"));
 
   const crossesErasure = [session, built].some((each) => predatesErasure(each, divergence));
+  const mayHaveMissed = crossesErasure && (hasWork || lastWorkIn(built, built.journal.length) >= divergence);
   for (const remote of remotes.all) {
     if (crossesErasure) Object.assign(remote, { cleaned: undefined, merged: true });
     if (remote.holds && remote.holds.events > divergence) remote.holds = extentAt(session, divergence);
@@ -116,6 +117,7 @@ export async function takeOver(parts: TakeoverParts, winner: RemoteBranch, lengt
   };
   await parts.inputs.addOrphans(queuedSince(host, divergence));
   await host.swapStore(replace);
+  if (mayHaveMissed && session.journal.writable) parts.warn(ERASED_WHILE_APART);
   if (!fork) return;
   const copied = session.journal.writable ? "is copied into it as history, and " : "";
   parts.warn(

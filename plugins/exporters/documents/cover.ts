@@ -28,7 +28,7 @@ export async function verifiedCover(client: Client, range: ExportOptions): Promi
   const count = whole ? plural(to + 1, "message") : `An excerpt: ${span} of ${formatCount(messages)}`;
   const checked = whole ? `all ${plural(events, "event")}` : `events ${firstChecked} to ${events - 1}`;
   const standIns = erased
-    ? ` Text was erased from ${plural(erased.events, "event")}, and each such message says so.`
+    ? ` Text, or a digest of it, was erased from ${plural(erased.events, "event")}, and each such message says so.`
     : "";
   // A title may be the text of a message: a child's is its task.
   const shownTitle = (await leavesMessagesOut(client, range)) ? "" : oneLine(title ?? "").trim();

@@ -16,6 +16,9 @@ describe("/erase", () => {
   it("takes a hidden text out of every open screen and its history", async () => {
     const annal = Annal.withDemo();
     const [here, there] = [await TestTerminal.open(annal, { columns: 140, rows: 50 }), await TestTerminal.open(annal)];
+    const drafting = await TestTerminal.open(annal);
+    drafting.type(`Unsent: ${SECRET}`);
+    await drafting.shows(`› Unsent: ${SECRET}`);
     await say(here, annal, "I only say [erased] here.");
     await say(there, annal, `The code is ${SECRET}.`);
     there.type(KEYS.up);
@@ -37,7 +40,8 @@ describe("/erase", () => {
     expect(here.text).not.to.match(/▨.*\n ┃ I only/);
     there.type(KEYS.up, KEYS.up);
     await there.shows("› The code is [erased].");
-    for (const terminal of [there, here]) await terminal.kill("SIGTERM");
+    await drafting.shows("The code is [erased].", `› Unsent: ${SECRET}`);
+    for (const terminal of [drafting, there, here]) await terminal.kill("SIGTERM");
     expect(tracesOf(SECRET, annal.home)).to.eql([]);
   });
 

@@ -159,6 +159,20 @@ describe("repairing an erased session", () => {
     );
   }
 
+  slowIt("takes no text from a remote with old packs into a chain that it has cut short", async () => {
+    const { machine, remote, id, old, lose, repair } = await erased();
+    lose("sessions", "mirror");
+    remote.faults.down = true;
+    await repair(fileOf(old.slice(0, old.findIndex(({ type }) => type === "turn.ended") + 1)));
+    remote.faults = {};
+    const chat = await machine.open({ id });
+    expect(await chat.texts()).to.eql(CLEAN.slice(0, 2));
+    expect((await failureOf(chat.pull())).message, "it lacks the erasures").to.contain("does not give events");
+    expect(await chat.texts()).to.eql(CLEAN);
+    await chat.client.close();
+    expect(await expectClean(machine, id)).to.eql(CLEAN);
+  });
+
   slowIt("finishes the erasure that was waiting for the repair", async () => {
     const { machine, home, id, restore, lose, repair } = await erased();
     lose("erased");
@@ -224,6 +238,23 @@ describe("importing a session that has an erasure", () => {
     expect(await expectClean(machine, session)).to.eql([...CLEAN, "Again: [erased].", "ok"]);
   });
 
+  for (const asFork of [false, true]) {
+    slowIt(`erases the copy here if a newer file went another way${asFork ? ", and is forked" : ""}`, async () => {
+      const { keys, id, old, latest } = await erased();
+      const other = new Machine();
+      await importFile(other, old, keys);
+      const offline = await other.open({ id, start: true });
+      await offline.say(`Again: ${FIRST}.`);
+      await offline.client.close();
+      const outcome = await importFile(other, latest, keys, asFork).then(
+        (imported) => imported.outcome,
+        (error) => error.code,
+      );
+      expect(outcome).to.equal(asFork ? "forked" : "diverged");
+      expect(await expectClean(other, id)).to.eql([...CLEAN, "Again: [erased].", "ok"]);
+    });
+  }
+
   slowIt("refuses an old file that was altered, as it would with no erasure here", async () => {
     const { machine, keys, old, lose } = await erased();
     lose("sessions", "mirror");
@@ -250,6 +281,16 @@ describe("importing a session that has an erasure", () => {
         (contents) => importContents(clean.home, contents, { project: clean.cwd, open: () => expect.fail() }),
       );
       expect(await expectClean(clean, id)).to.eql(CLEAN);
+
+      const holder = new Machine();
+      await importFile(holder, old, kind === "backup" ? keys : { ...keys, writer: undefined });
+      const open = async () => (await holder.open({ id })).client;
+      await withSessionFile(
+        file,
+        async () => "password",
+        (contents) => importContents(holder.home, contents, { project: holder.cwd, open }),
+      );
+      expect(await expectClean(holder, id), "a copy that has the originals").to.eql(CLEAN);
     }
     const exporter = (await cut.setup()).registry.find("exporter", "events")!.item;
     const exportAll = () => text(exporter.export(chat.client, { from: 0, to: 5, whole: true }));

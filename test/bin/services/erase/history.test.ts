@@ -1,9 +1,10 @@
 // Erasing from imported history: its origins allow no guess, and its source brings nothing back.
 import { expect } from "chai";
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { originOf } from "../../../../bin/services/import/origin.ts";
 import { runImport } from "../../../../bin/services/import/run.ts";
+import { repairSession } from "../../../../bin/services/store/repair.ts";
 import chats from "../../../../plugins/importers/chats/index.ts";
 import text from "../../../../plugins/importers/text.ts";
 import { type Chat, openChat } from "../../../support/chat.ts";
@@ -46,6 +47,14 @@ async function forkOf(chat: Chat) {
   return openSession(chat.home, session, options);
 }
 
+async function repaired({ client, setup, home }: Chat) {
+  await client.close();
+  rmSync(join(setup.home.directoryOf(client.session), "journal", "CURRENT"));
+  const how = { askPassword: async () => "", onProblem() {}, acceptLoss: async () => false };
+  expect(await repairSession(setup, client.session, how)).to.include({ repaired: true });
+  return openSession(home, client.session, options);
+}
+
 describe("erasing from imported history", () => {
   const parts = [`The code is ${SECRET}.\n`, "A second line.\n", "A third line.\n"];
   const importers = {
@@ -84,7 +93,8 @@ describe("erasing from imported history", () => {
         ];
         const fork = await forkOf(chat);
         const forkOfFork = await forkOf(fork);
-        for (const copy of [await carry(chat, options), await carry(forkOfFork, options), fork, chat]) {
+        const copies = [await carry(chat, options), await carry(forkOfFork, options)];
+        for (const copy of [...copies, await repaired(await carry(fork, options)), fork, chat]) {
           await importFile(copy, "chat.jsonl", jsonLines(asMessages(grown)));
           await importFile(copy, "notes.md", parts.join(""));
           expect(await textsOf(copy)).to.eql([...before, "More.", parts[2]]);

@@ -136,6 +136,16 @@ describe("erasing from a session", () => {
     expect(await copyOf(chat, await chat.events())).to.equal(projectionHash(chat.host.session.state));
   });
 
+  it("takes a whole message's quotes out of the lines that were borrowed from another session", async () => {
+    const chat = await openChat();
+    const words = "My salary is ninety thousand.";
+    await chat.say(words);
+    const lines = [{ id: 7, n: 1, text: `talk: You said: ${words}` }];
+    chat.host.session.append("borrowed", { session: "0".repeat(64), provider: "scripted", lines });
+    await chat.client.erase({ message: 0 });
+    expect(tracesOf("ninety", chat.home)).to.eql([]);
+  });
+
   it("refuses a stand-in that no erasure names, an original that one names, and an erased erasure", async () => {
     const chat = await chatWithSecret();
     const originals = await chat.events();

@@ -69,6 +69,21 @@ describe("an erased text", () => {
     );
   });
 
+  it("is learned from an event whose keys it has reordered, and from a number among a call's arguments", () => {
+    const learned = (type: string, body: object, after: object) =>
+      learnFrom([{ before: { ...eventOf(""), type, body }, after }], []).texts;
+    const event = "plugin:notes:kept";
+    expect(
+      learned(event, { a: "keep these words: vault-9", "vault-9": 1 }, { "█": 1, a: "keep these words: █" }),
+    ).to.eql(["vault-9"]);
+    expect(learned(event, { a: "keep vault-4471", "vault-4471": 1 }, { "[erased]": 1, a: "keep [erased]" })).to.eql([
+      "vault-4471",
+    ]);
+    expect(learned(event, { a: "[erased]", b: "vault-4471" }, { a: "[erased]", b: "[erased]" })).to.eql(["vault-4471"]);
+    const call = { id: 0, kind: "tool", call: { name: "put" }, text: 'put {"pin":90817263}' };
+    expect(learned("message", call, { ...call, text: 'put {"pin":[erased]}' })).to.eql(["90817263"]);
+  });
+
   it("joins the stand-ins of two devices into one that has neither text", () => {
     fc.assert(
       fc.property(texts, (text) => {

@@ -1,11 +1,13 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "chai";
+import { addJob, sessionsWithJobs } from "../../../../bin/services/erase/jobs.ts";
+import { ERASED_WHILE_APART } from "../../../../bin/services/sync/branch-erasures.ts";
 import { syncFolderOf } from "../../../../bin/services/sync/remotes.ts";
-import { type Plugin, unpack } from "../../../../core/index.ts";
+import { type Plugin, RememberedRules, unpack } from "../../../../core/index.ts";
 import logTransport from "../../../../docs/examples/log-transport.ts";
 import { filesBelow, scratch, until } from "../../../support/scratch.ts";
-import { textOf } from "../../../support/scripted.ts";
+import { call, textOf } from "../../../support/scripted.ts";
 import { slowIt } from "../../../support/size.ts";
 import { FakeRemote, Machine, type SyncedChat } from "../../../support/sync.ts";
 import { tracesOf } from "../../../support/traces.ts";
@@ -167,6 +169,27 @@ describe("an erasure in a session that syncs", () => {
         await parts.settle();
         expect(parts.traces()).to.eql([]);
         expect(await parts.a.texts()).to.contain("Again, [erased].");
+        const marked = (await parts.a.messages()).filter(({ text }) => text.includes("[erased]"));
+        expect(marked.map(({ erased }) => erased)).not.to.include(undefined);
+      });
+    }
+
+    for (const eraserWins of [true, false]) {
+      slowIt(`or says that it may not, when the erasing machine ${eraserWins ? "wins" : "loses"}`, async () => {
+        const { a, b, offline, settle, traces } = await shared();
+        const [first, second] = eraserWins ? [a, b] : [b, a];
+        await offline(async () => {
+          for (const chat of [a, b]) await chat.say("Each was given walnut-5512.");
+          await erase(a, "walnut-5512");
+        });
+        for (const chat of [first, second]) await chat.push();
+        await settle();
+        expect(second.notices()).to.contain(ERASED_WHILE_APART);
+        const copy = (await b.messages()).find(({ text }) => text === "Each was given [erased].");
+        expect(copy).to.include({ erased: true });
+        await erase(second, "walnut-5512");
+        await settle();
+        expect(traces("walnut-5512")).to.eql([]);
       });
     }
 
@@ -186,6 +209,62 @@ describe("an erasure in a session that syncs", () => {
       expect(traces("walnut-5512")).to.eql([]);
       expect(await a.texts()).to.contain("Mine is [erased].");
     });
+  });
+
+  slowIt("takes from another machine a call and its result, and not other results that say the same", async () => {
+    const [remote, first] = [new FakeRemote(), new Machine()];
+    const run = () => "The command ended with no output.";
+    first.plugins = {
+      quiet: (annal) =>
+        void annal.tool({ name: "quiet", description: "", input: { type: "object" }, effect: "read", run }),
+    };
+    const a = await first.open();
+    first.model.will(call("quiet", { with: SECRET }), `It said: ${run()}`);
+    await a.say("Run it.");
+    await a.push(remote);
+    const b = await new Machine().pull(await a.link());
+    await a.client.erase({ message: 1 });
+    await b.pull();
+    expect(await b.texts()).to.eql(["Run it.", "quiet {}", "[message erased]", `It said: ${run()}`]);
+    expect(await b.tip()).to.eql(await a.tip());
+  });
+
+  slowIt("from a stranger takes none of the reader's always-allow rules, and their own erasure does", async () => {
+    const { second, a, b } = await shared("shared");
+    const rules = new RememberedRules(second.home, second.cwd);
+    await rules.change("shell", () => [`deploy ${SECRET}`]);
+    await erase(a);
+    await b.pull();
+    expect([(await b.texts())[0], rules.all()]).to.eql(["The code is [erased].", { shell: [`deploy ${SECRET}`] }]);
+    const own = await second.home.create(second.cwd, { visibility: "private", side: true });
+    await own.close();
+    await erase(await second.open({ id: own.id }));
+    expect(JSON.stringify(rules.all())).not.to.contain(SECRET);
+  });
+
+  slowIt("that is for one session does not spread to the project because a turn is running there", async () => {
+    const machine = new Machine();
+    let finish!: (text: string) => void;
+    const run = () => new Promise<string>((resolve) => (finish = resolve));
+    machine.plugins = {
+      wait: (annal) =>
+        void annal.tool({ name: "wait", description: "", input: { type: "object" }, effect: "read", run }),
+    };
+    const main = await machine.open();
+    await main.add(`Mine has ${SECRET}.`);
+    const other = await machine.home.create(machine.cwd, { visibility: "public" });
+    await other.close();
+    const busy = await machine.open({ id: other.id });
+    machine.model.will(call("wait", {}), "Done.");
+    const said = busy.say(`Theirs has ${SECRET}.`);
+    await until(() => finish !== undefined);
+    await addJob(machine.home, other.id, { texts: [SECRET], messages: [] });
+    expect(await busy.client.finishErasure()).to.include({ waiting: true });
+    finish("Waited.");
+    await said;
+    await until(async () => (await busy.texts())[0] === "Theirs has [erased].");
+    await busy.client.close();
+    expect([await main.texts(), sessionsWithJobs(machine.home)]).to.eql([[`Mine has ${SECRET}.`], []]);
   });
 
   it("refuses a made-up stand-in on a losing branch", async () => {
