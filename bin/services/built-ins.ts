@@ -38,8 +38,12 @@ import skills from "../../plugins/tools/skills/index.ts";
 import web from "../../plugins/tools/web/index.ts";
 import worktrees from "../../plugins/tools/worktrees/index.ts";
 import { HOOKS_PLUGIN, WORKTREES_PLUGIN } from "./config/layers.ts";
+import { RULES_PLUGIN } from "../../plugins/lib/rules.ts";
 
-/** In this order, a provider with a credential is chosen and the tools are shown to the model. */
+/**
+ * In this order, a provider with a credential is chosen and the tools are shown to the model. Those that came after
+ * release 0.1 begin with `annal.`, so that no plugin of a user's takes their place by chance.
+ */
 export const BUILT_INS: Record<string, Plugin<never>> = {
   anthropic,
   openai,
@@ -47,20 +51,20 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   ollama,
   demo,
   files,
-  media,
+  "annal.media": media,
   shell,
-  sandbox,
-  "long-output": longOutput,
-  "web-tools": web,
+  "annal.sandbox": sandbox,
+  "annal.long-output": longOutput,
+  "annal.web": web,
   memory,
   recall,
-  blame,
-  rules,
+  "annal.blame": blame,
+  [RULES_PLUGIN]: rules,
   planning,
   delegate,
-  instructions,
+  "annal.instructions": instructions,
   skills,
-  environment,
+  "annal.environment": environment,
   [WORKTREES_PLUGIN]: worktrees,
   mcp,
   "loop-guard": loopGuard,
@@ -76,7 +80,7 @@ export const BUILT_INS: Record<string, Plugin<never>> = {
   "import-text": importText,
   folder,
   nostr,
-  commands,
+  "annal.commands": commands,
   acp,
   buzz,
 };

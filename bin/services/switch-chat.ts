@@ -22,6 +22,7 @@ import {
   type RuleHistory,
   RULES,
   RULES_BYTES,
+  RULES_PLUGIN,
   type SavedRules,
 } from "../../plugins/lib/rules.ts";
 
@@ -50,7 +51,7 @@ export async function rulesHeldBy(switcher: Switcher, session: string): Promise<
     return (await switcher.visit(visit, (client) => client.query({ name: "rule-history" }))).result as RuleHistory;
   } catch (error) {
     if (codeOf(error) === "not-found") return { rules: [], ended: [] };
-    const rules = quietly(() => backedUpIn<SavedRules>(switcher.home, session, RULES, RULES))?.rules ?? [];
+    const rules = quietly(() => backedUpIn<SavedRules>(switcher.home, session, RULES_PLUGIN, RULES))?.rules ?? [];
     const cause = `Session ${shortId(session)} cannot be read (${messageOf(error)})`;
     if (rules.length > 0) switcher.warn(`${cause}, so its standing rules are taken as they were last seen.`);
     return { rules, ended: [] };

@@ -7,7 +7,7 @@ import { AnnalError } from "../util/errors.ts";
 import { settingsOf } from "./chat-settings.ts";
 import type { Launch, Runtime } from "./runtime.ts";
 
-const NAME = "spending-cap";
+const NAME = "annal.spending-cap";
 /** The counts are local, so that no pulled journal can restart one. */
 const KEYS = { session: "count", flag: "count of a flag" };
 const STOP = "Stop";

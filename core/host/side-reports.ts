@@ -100,7 +100,7 @@ export class SideReports {
   }
 
   private get store(): PluginStore {
-    return pluginStoreOf(this.host.home.path, this.host.session.journal, "side-reports");
+    return pluginStoreOf(this.host.home.path, this.host.session.journal, "annal.side-reports");
   }
 
   private noteWork({ type, body, time }: SessionEvent): void {

@@ -11,5 +11,5 @@ export const EDIT_EVENTS = {
   undo: "plugin:files:undo",
   redo: "plugin:files:redo",
   /** `{edits}`: the edits behind the side session's report that follows. */
-  reported: "plugin:blame:reported",
+  reported: "plugin:annal.blame:reported",
 };

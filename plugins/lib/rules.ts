@@ -10,6 +10,8 @@ const MOST_OFFERED = 12;
 /** The plugin's name, and the key of its backed-up value, which is a `SavedRules`. */
 export const RULES = "rules";
 
+export const RULES_PLUGIN = "annal.rules";
+
 export type Source = { session: string; message: number; date: string };
 
 export type Rule = {

@@ -92,7 +92,7 @@ describe("annal blame and annal why", () => {
     const other = new Annal({ "src/main.js": read(annal.cwd, "src/main.js") });
     await other.ok("sync", "pull", await annal.ok("sync", "link", "--write", "--session", session), "--yes");
     const pulled = await new Home(other.home).open(session);
-    const index = await pluginStoreOf(other.home, pulled.journal, "blame").get<any>("index");
+    const index = await pluginStoreOf(other.home, pulled.journal, "annal.blame").get<any>("index");
     await pulled.close();
     expect(index.numbers, "the pull has built the index").to.be.above(0);
     // A plain run tells the main chat nothing.
@@ -165,7 +165,7 @@ describe("annal blame and annal why", () => {
     const { session } = await annal.json("status");
     async function storedDigests() {
       const opened = await new Home(annal.home).open(session);
-      const store = pluginStoreOf(annal.home, opened.journal, "blame");
+      const store = pluginStoreOf(annal.home, opened.journal, "annal.blame");
       const chunk = new Int32Array(Uint8Array.from((await store.get<Uint8Array>("chunk 0"))!).buffer);
       const { keys = [] } = (await store.getBackedUp<any>("keys", () => ({})))!;
       await opened.close();
@@ -193,7 +193,7 @@ describe("annal blame and annal why", () => {
     await annal.ok("run", "-c", "--worktree", "w", "Add one more");
     const reported = async () =>
       (await annal.exported("events")).flatMap(({ type, body }) =>
-        type === "plugin:blame:reported" ? body.edits : [],
+        type === "plugin:annal.blame:reported" ? body.edits : [],
       );
     expect((await annal.run("share", join(scratch(), "main.annal"))).stderr).to.match(
       /diffs behind 3 reports of side sessions.*Nothing was shared/,

@@ -27,7 +27,7 @@ export function remindOfWorktree({ home, project }: Invocation): void {
 export const beside: LaunchCommand<WorktreeContext> = {
   name: "beside",
   usage: "TASK",
-  description: "Have another agent do a task in a new worktree, in a split",
+  description: "Have another agent do a task in a new worktree, in a split of the full screen",
   run: async (task, context, invocation) => (await import("../worktrees/open.ts")).beside(task, context, invocation),
 };
 

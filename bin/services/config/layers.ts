@@ -35,8 +35,8 @@ export const DEFAULT_CONFIG: Config = {
   pluginOptions: {},
 };
 
-export const HOOKS_PLUGIN = "command-hooks";
-export const WORKTREES_PLUGIN = "worktrees";
+export const HOOKS_PLUGIN = "annal.hooks";
+export const WORKTREES_PLUGIN = "annal.worktrees";
 
 const SETTING_KEYS = SETTABLE.map((flag) => flag.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase()));
 

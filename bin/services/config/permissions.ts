@@ -45,7 +45,7 @@ async function checkToolRule(setup: LoadedSetup, tool: string, rule: string): Pr
   }
   const { partOf } = found.item;
   if (partOf) throw new AnnalError("usage", `${tool} goes by the rules of ${partOf}; give the rule to that.`);
-  if (found.plugin === "web-tools" && tool === "fetch") normalHost(rule.replace(/^private /, ""));
+  if (found.plugin === "annal.web" && tool === "fetch") normalHost(rule.replace(/^private /, ""));
   if (found.plugin === "shell") await wordsOfRule(rule);
 }
 

@@ -176,7 +176,7 @@ export interface Score {
   claimed: number;
 }
 
-export const PLUGINS = { files: filesPlugin, shell, blame: blamePlugin };
+export const PLUGINS = { files: filesPlugin, shell, "annal.blame": blamePlugin };
 
 export async function play(seed: number, turns: number, kinds = ALL_EDITS) {
   const chat = await openChat({ plugins: PLUGINS, flags: { mode: "auto" }, summaries: "needed" });

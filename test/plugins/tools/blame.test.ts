@@ -256,7 +256,7 @@ describe("blame", () => {
     ] as const;
     await chat.client.addHistory({ messages: [...imported] });
     await ask(chat, "A", write("a.js", RETRY));
-    const store = pluginStoreOf(chat.home, chat.host.session.journal, "blame");
+    const store = pluginStoreOf(chat.home, chat.host.session.journal, "annal.blame");
     for (const spoil of [async () => {}, () => store.delete("index"), () => store.set("chunk 0", Uint8Array.of(1))]) {
       await spoil();
       expect([await authors(chat, "a.js"), await authors(chat, "old.js")]).to.eql(["AAAAAA", "......"]);

@@ -8,7 +8,7 @@ import { type Chat, type ChatOptions, openChat } from "../../support/chat.ts";
 import { afterTest, writeFiles } from "../../support/scratch.ts";
 import { call } from "../../support/scripted.ts";
 
-const plugins = { rules: BUILT_INS.rules!, delegate: BUILT_INS.delegate! };
+const plugins = { "annal.rules": BUILT_INS["annal.rules"]!, delegate: BUILT_INS.delegate! };
 const open = (options: ChatOptions = {}) => openChat({ plugins, flags: { mode: "auto" }, ...options });
 const textsOf = async ({ client }: Pick<Chat, "client">) => (await listRules(client))?.map(({ text }) => text);
 const send = async ({ client }: Chat, input: Input) => client.result(await client.submit(input));
