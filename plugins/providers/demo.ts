@@ -58,7 +58,10 @@ function report({ text, failed }: Extract<Entry, { role: "tool" }>): string {
 
 function replyTo({ entries, tools, continued, noCalls }: ModelRequest): Pick<Reply, "text" | "calls"> {
   const say = (text: string): Pick<Reply, "text" | "calls"> => ({ text, calls: [] });
-  const last = entries.at(-1)!;
+  // Annal's own notes to the model follow the user's message, and ask for nothing.
+  const last =
+    entries.findLast((entry) => entry.role !== "user" || !entry.parts[0]?.text.startsWith("[Annal]")) ??
+    entries.at(-1)!;
   const result = entries.findLast((entry) => entry.role === "tool");
   if (result && (last === result || noCalls)) return say(report(result));
   // Asking for the call again would repeat its effect.
