@@ -37,6 +37,14 @@ export async function enterLine(app: App, pane: ChatPane, line: string, typed?: 
     (inSight ? feed : app.windows.chat.feed).transcript.note("info", text);
     app.invalidate();
   }
+  function report(text: string): void {
+    const before = feed.transcript.pages.count;
+    note(text);
+    // An erasure replaces the transcript, and with it the notes, since they may quote the text.
+    feed.client.subscribe(
+      (told) => told.type === "replaced" && feed.transcript.note("info", text, Math.min(before, told.messages)),
+    );
+  }
   function show(output: string | void): void {
     if (isCommand) feed.pluginChanges += 1;
     if (isCommand) feed.refresh();
@@ -69,6 +77,7 @@ export async function enterLine(app: App, pane: ChatPane, line: string, typed?: 
       app.showText(line, text);
     },
     withDialog: (title, work) => withDialog(app, title, work),
+    report,
     pickMessage: (verb) => pane.pickMessage(verb),
     screen: screenCommands(app, pane),
     showImport(progress) {

@@ -84,14 +84,19 @@ describe("annal erase", () => {
     expect(JSON.parse(done.stdout)).to.include({ erased: true, complete: true });
     expect(await textsOf(annal)).to.eql(["[message erased]"]);
     const nowhere = await annal.pipe(SECRET, "erase", "--yes");
-    expect([nowhere.status, nowhere.stderr.includes("No event of 1 session holds it")]).to.eql([0, true]);
+    expect([nowhere.status, nowhere.stderr.includes("not found in this project")]).to.eql([0, true]);
 
     const history = Array.from({ length: 100 }, (_, at) =>
       JSON.stringify({ kind: "user", text: `A common word, ${at}.`, date: "2024-01-01T00:00:00Z" }),
     );
     const other = Annal.withDemo({ "old.jsonl": history.join("\n") });
     await other.ok("import", "old.jsonl", "--yes");
-    expect((await other.pipe("common", "erase")).stderr).to.contain("answer all, or add --yes");
+    const terminal = new TestTerminal(other, { args: ["erase"] });
+    await terminal.shows("it is not shown");
+    terminal.send("common");
+    await terminal.shows("Change all 100 messages? [all/N]");
+    terminal.send("y");
+    await terminal.shows("Nothing was erased; answer all, or add --yes");
   });
 
   it("reads several pasted lines unseen, and asks on the terminal when the text is piped", async () => {

@@ -71,10 +71,10 @@ export class Transcript {
     else this.imports.push({ from: id, until: id + 1 });
   }
 
-  note(level: Notice["level"], text: string): void {
+  note(level: Notice["level"], text: string, before = this.pages.count): void {
     const last = this.notes.at(-1);
-    if (last?.before === this.pages.count && last.text === text) return;
-    this.notes = [...this.notes.slice(1 - MAX_NOTES), { level, text, before: this.pages.count }];
+    if (last?.before === before && last.text === text) return;
+    this.notes = [...this.notes.slice(1 - MAX_NOTES), { level, text, before }];
   }
 
   act(action: Action): boolean {

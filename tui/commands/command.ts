@@ -15,6 +15,8 @@ export interface ChatContext extends SessionContext {
   typed?: TextRange[];
   /** Quits once the accepted work is done. */
   quit(): void;
+  /** Like `note`, for text that quotes nothing from the chat, and so may outlast an erasure. Missing in line mode. */
+  report?(this: void, text: string): void;
   /** Lets the user pick a message in the chat, to do `verb` with it, and gives its id. Missing in line mode. */
   pickMessage?(this: void, verb: string): Promise<number | undefined>;
   /** The screen's own ways to run some commands, by name. Missing in line mode. */

@@ -5,11 +5,12 @@ import type { SessionContext } from "../../../tui/workspace.ts";
 import type { Invocation } from "../invocation.ts";
 import { describeOutcome, outcomeOf } from "./outcome.ts";
 import { describeUnsearched, previewOf } from "./preview.ts";
+import { filesHolding } from "./project-files.ts";
 import { describeSecret, describeSecrets, NO_SECRETS_FOUND, requestFor } from "./secrets.ts";
 import { reporting, requireErasable, type Watch, watchOnTerminal } from "./steps.ts";
 
-/** An editor has neither of the two. */
-export type EraseContext = SessionContext & Partial<Pick<ChatContext, "quit" | "pickMessage">>;
+/** An editor has none of the three. */
+export type EraseContext = SessionContext & Partial<Pick<ChatContext, "quit" | "pickMessage" | "report">>;
 
 const NOTHING_ERASED = "Nothing was erased.";
 const USAGE = "Write it as /erase, /erase --scan or /erase --message 12. Nothing was erased.";
@@ -40,7 +41,8 @@ class ChatErasure {
     const found = await this.watch("Searching", () => client.findErasable(request));
     const { text, question, drastic: yes = "Erase it" } = previewOf(this.invocation.home, request, found);
     if ((await this.ask(question, text, ["Keep it", yes])) !== yes) return NOTHING_ERASED;
-    return describeOutcome(outcomeOf(found, await this.watch("Erasing", () => client.erase(request))), request);
+    const sessions = await this.watch("Erasing", () => client.erase(request));
+    return describeOutcome(outcomeOf(found, sessions, await filesHolding(request, this.context.cwd)), request);
   }
 
   /** The hidden prompt comes before any menu, which would show a text that is pasted too early. */
@@ -119,5 +121,5 @@ export async function eraseFromChat(
   if (typeof request === "string") return context.note(request);
   await requireErasable(context.client);
   // The screen would show long output under the line that was typed, which may hold the text.
-  context.note(await erasure.erase(request));
+  (context.report ?? context.note)(await erasure.erase(request));
 }

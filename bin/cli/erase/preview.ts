@@ -20,30 +20,22 @@ const VERY_MANY = 100;
 type Noun = [one: string, many: string];
 
 const TITLE: Noun = ["title", "titles"];
-const CONTEXT: Noun = ["context", "contexts"];
-const APPROVAL: Noun = ["approval", "approvals"];
+const OTHER: Noun = ["other event", "other events"];
 
-/** What a user calls the events of each type. */
+/** What a user calls the events of each type. The rest are mostly Annal's own copies of these. */
 const PLACES: Record<string, Noun> = {
   message: ["message", "messages"],
-  "input.queued": ["queued input", "queued inputs"],
   summary: ["summary", "summaries"],
   attachment: ["picture or PDF", "pictures or PDFs"],
   "session.created": TITLE,
   "session.renamed": TITLE,
   "child.started": TITLE,
-  context: CONTEXT,
-  "context.continued": CONTEXT,
-  borrowed: CONTEXT,
-  instructions: ["copy of the instructions", "copies of the instructions"],
-  approval: APPROVAL,
-  "approval.requested": APPROVAL,
 };
 
 function placeOf(type: string): Noun {
-  const plugin = /^plugin:([^:]+)/.exec(type)?.[1];
+  const plugin = /^plugin:(?:annal\.)?([^:]+)/.exec(type)?.[1];
   if (plugin) return [`record of the ${plugin} plugin`, `records of the ${plugin} plugin`];
-  return PLACES[type] ?? ["other event", "other events"];
+  return PLACES[type] ?? OTHER;
 }
 
 export const describeSession = ({ session, title }: { session: string; title?: string }): string =>
@@ -69,12 +61,14 @@ function describeCounts({ counts, readOnly }: Occurrences): string {
     if (count > 0) byPlace.set(noun[0], { noun, count: count + (byPlace.get(noun[0])?.count ?? 0) });
   }
   const places = [...byPlace.values()]
+    .sort((a, b) => Number(a.noun === OTHER) - Number(b.noun === OTHER))
     .map(({ noun, count }) => `${formatCount(count)} ${noun[count === 1 ? 0 : 1]}`)
     .join(", ");
   return readOnly ? `${places}. It is read-only here, so they stay.` : places;
 }
 
-function describeHolders(found: BySession<Occurrences>): string[] {
+/** The excerpt of a message that goes whole would be only the mark, and read as if it had gone already. */
+function describeHolders(found: BySession<Occurrences>, isWhole: boolean): string[] {
   const holders = holdersIn(found);
   const excerpts = holders.length > 2 ? 1 : MOST_EXCERPTS;
   const lines = holders.slice(0, MOST_SESSIONS).flatMap((entry) => {
@@ -83,7 +77,7 @@ function describeHolders(found: BySession<Occurrences>): string[] {
       `Session ${describeSession(entry)}: ${describeCounts(entry)}`,
       ...(messages.length > 0 ? messages : entry.first)
         .slice(0, excerpts)
-        .map((each) => `  ${describePlace(each)}${each.excerpt && `: ${each.excerpt}`}`),
+        .map((each) => `  ${describePlace(each)}${each.excerpt && !isWhole ? `: ${each.excerpt}` : ""}`),
     ];
   });
   const more = holders.length - MOST_SESSIONS;
@@ -101,6 +95,15 @@ function describeDeleted(home: Home, found: BySession<Occurrences>): string[] {
   ];
 }
 
+function describeAbsence(found: BySession<Occurrences>): string {
+  const searched = found.filter((entry) => !("problem" in entry)).length;
+  return (
+    `It was not found in this project (${plural(searched, "session")} searched). ` +
+    "Letter case counts, so check for a slip, or try a part of it.\n" +
+    "The prompt history, undo's copies and snapshots were not searched, and erasing cleans them."
+  );
+}
+
 export interface Preview {
   text: string;
   question: string;
@@ -112,22 +115,26 @@ export function previewOf(home: Home, { texts = [], message }: EraseRequest, fou
   const holders = holdersIn(found);
   const messages = holders.reduce((sum, { counts }) => sum + (counts.message ?? 0), 0);
   const alike = holders.reduce((sum, entry) => sum + entry.alike, 0);
+  const isFound = holders.length > 0 || message !== undefined;
   const what = message === undefined ? "it" : `message ${message}`;
   const lineCount = texts.length === 1 ? texts[0]!.trim().split("\n").length : 1;
   const lines = [
-    ...describeHolders(found),
-    holders.length > 0
+    ...describeHolders(found, message !== undefined),
+    isFound
       ? "It also goes from the prompt history, the recall index, undo's copies and snapshots."
-      : `No event of ${plural(found.length, "session")} holds it. The prompt history, undo's copies and snapshots still may.`,
+      : describeAbsence(found),
     ...(lineCount > 1
       ? [`Its ${lineCount} lines are one text. A line is also found alone if it has 16 characters and no space.`]
       : []),
     ...(alike > 0 ? [`The same words stay in ${plural(alike, "other message")}.`] : []),
+    ...(message === undefined
+      ? []
+      : [`To read the message first, run \`annal zoom ${message} --session ${shortId(found[0]!.session)}\`.`]),
     ...describeUnsearched(found),
     ...describeDeleted(home, found),
   ];
   const text = lines.join("\n");
-  if (messages < VERY_MANY) return { text, question: `Erase ${what} for good?` };
+  if (messages < VERY_MANY) return { text, question: isFound ? `Erase ${what} for good?` : "Erase it anyway?" };
   const all = `all ${formatCount(messages)} messages`;
   return {
     text,

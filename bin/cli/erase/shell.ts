@@ -13,10 +13,12 @@ import { readHidden } from "../../../tui/line/read-answer.ts";
 import { TEXT_IS_TOO_LONG } from "../../services/erase/target.ts";
 import type { Invocation } from "../invocation.ts";
 import { ask, print, tell } from "../output.ts";
+import { whileStoppable } from "../progress.ts";
 import { describeOutcome, outcomeOf } from "./outcome.ts";
 import { describeUnsearched, type Preview, previewOf } from "./preview.ts";
+import { filesHolding } from "./project-files.ts";
 import { describeSecrets, NO_SECRETS_FOUND, requestFor, secretsChosen, withoutTexts } from "./secrets.ts";
-import { requireErasable, watchOnTerminal } from "./steps.ts";
+import { reporting, requireErasable, watchOnTerminal } from "./steps.ts";
 
 export interface EraseFlags {
   message?: string;
@@ -25,6 +27,7 @@ export interface EraseFlags {
 
 /** The exit status when a session or a remote may still hold the text. */
 const INCOMPLETE = 5;
+const STOPPED = "The erasure was stopped, so the text may still be here. Run the same command again.";
 
 async function readStandardInput(): Promise<string> {
   const chunks: Buffer[] = [];
@@ -65,11 +68,11 @@ async function scan(invocation: Invocation, client: Client): Promise<EraseReques
   throw new AnnalError("input", "Nothing was erased; choose some, or add --yes for all.");
 }
 
-/** Once the text has used up standard input, the question goes to the terminal that shows the preview. */
-async function isAgreed({ question, drastic }: Preview): Promise<boolean> {
+/** Once the text has used up standard input, the question goes to the terminal that shows the preview. Undefined if there is none. */
+async function isAgreed({ question, drastic }: Preview): Promise<boolean | undefined> {
   const isUsedUp = process.stdin.readableEnded;
   const file = isUsedUp && process.stderr.isTTY ? quietly(() => openSync("/dev/tty", "r")) : undefined;
-  if (isUsedUp && file === undefined) return false;
+  if (isUsedUp && file === undefined) return undefined;
   const terminal = file === undefined ? undefined : new ReadStream(file);
   const answer = await ask(`${question} ${drastic ? "[all/N]" : "[y/N]"}`, terminal).finally(() => terminal?.destroy());
   return (drastic ? /^all$/i : /^y(es)?$/i).test(answer);
@@ -88,15 +91,20 @@ export async function eraseFromShell(invocation: Invocation, flags: EraseFlags):
   const request = text ?? (flags.scan ? await scan(invocation, client) : { message: Number(flags.message) });
   if (!request) return;
 
-  const watch = watchOnTerminal(client);
-  const found = await watch("Searching", () => client.findErasable(request));
+  const found = await watchOnTerminal(client)("Searching", () => client.findErasable(request));
   const preview = previewOf(invocation.home, request, found);
   tell(preview.text);
-  if (!yes && !(await isAgreed(preview))) {
+  const agreed = yes || (await isAgreed(preview));
+  if (!agreed) {
     if (json) await print(JSON.stringify({ erased: false, found }));
-    throw new AnnalError("input", `Nothing was erased; answer ${preview.drastic ? "all" : "y"}, or add --yes.`);
+    const way =
+      agreed === undefined ? "there is no terminal to ask on, so" : `answer ${preview.drastic ? "all" : "y"}, or`;
+    throw new AnnalError("input", `Nothing was erased; ${way} add --yes.`);
   }
-  const outcome = outcomeOf(found, await watch("Erasing", () => client.erase(request)));
+  const sessions = await whileStoppable(STOPPED, (show) =>
+    reporting(client, show, "Erasing", () => client.erase(request)),
+  );
+  const outcome = outcomeOf(found, sessions, await filesHolding(request, (await client.status()).cwd));
   await invocation.print({ erased: true, found, ...outcome }, describeOutcome(outcome, request));
   if (!outcome.complete) process.exitCode = INCOMPLETE;
 }
