@@ -55,6 +55,14 @@ async function useMemory(annal: Annal, server: AnthropicServer) {
   return (await annal.json("list")).find(({ session }) => before.every((each) => each.session !== session)).session;
 }
 
+async function erase(annal: Annal, server: AnthropicServer, remote: string) {
+  server.will(call("delegate", { tasks: ["try the code orchid-4471"] }), "It opens.", "The code works.");
+  await annal.ok("run", "-c", "--mode", "auto", "the door code is orchid-4471");
+  await annal.ok("sync", "push", remote);
+  const { status, stderr } = await annal.pipe("orchid-4471", "erase", "--yes");
+  if (status !== 0) throw new Error(stderr);
+}
+
 async function crash(annal: Annal, server: AnthropicServer) {
   server.will(shell("touch started; sleep 60"), "It is taken as done.");
   const running = annal.start("run", "-c", "--mode", "auto", "wait a minute");
@@ -90,12 +98,13 @@ async function record(folder: string) {
   await annal.ok("compact");
   await annal.ok("recall", "greeting");
   const side = await useMemory(annal, server);
+  const remote = scratch();
+  await erase(annal, server, remote);
   for (const visibility of ["private", "public"])
     await annal.ok("fork", "--session", session, "--visibility", visibility, "--title", `A ${visibility} fork`);
 
   const contents = [];
   for (const each of await annal.json("list")) contents.push(await contentOf(annal, each.session));
-  const remote = scratch();
   await annal.ok("sync", "push", remote, "--session", session);
   const link = await annal.ok("sync", "link", "--write", "--session", session);
 
