@@ -24,7 +24,7 @@ import { addJob, type Job, jobsOf } from "./jobs.ts";
 import { type Plan, planErasure } from "./plan.ts";
 import { purgeStore } from "./purge.ts";
 import { writeRecord } from "./record.ts";
-import { followersOf, forksOf, isMainChat } from "./sessions.ts";
+import { followersOf, holdersOf, isMainChat } from "./sessions.ts";
 import { rewriteErasedSummaries } from "./summaries.ts";
 import { erasersOf } from "./target.ts";
 
@@ -100,7 +100,8 @@ const joined = (jobs: Job[]): EraseTarget => ({
 /** Turns the stand-ins that came from another device into a job. The job also outlasts the store that it came from. */
 async function addJobFromOtherDevice({ home, session }: Host): Promise<void> {
   const { id, journal } = session;
-  const learned = learnFrom(replacementsIn(session), forksOf(home, id));
+  const learned = learnFrom(replacementsIn(session), []);
+  for (const message of learned.messages) message.sessions = holdersOf(home, session, message);
   const isEmpty = learned.texts.length + learned.messages.length === 0;
   if (isEmpty && (await jobsOf(home, id)).length > 0) return;
   const wholeProject = isMainChat(home, session);

@@ -21,7 +21,7 @@ import { eraseInSession } from "./erase-session.ts";
 import { addJob, jobsOf, sessionsWithJobs } from "./jobs.ts";
 import { occurrencesIn } from "./occurrences.ts";
 import { joinSecrets, secretsInSession } from "./scan.ts";
-import { followersOf, forksOf, othersInProject } from "./sessions.ts";
+import { followersOf, holdersOf, othersInProject } from "./sessions.ts";
 import { checkTexts, erasersOf } from "./target.ts";
 
 export const TURN_IS_RUNNING = new AnnalError("locked", "A turn is running; wait for it or cancel it, and then erase.");
@@ -169,7 +169,7 @@ export class ProjectEraser implements Eraser {
         kind,
         date,
         text,
-        sessions: forksOf(home, session.id),
+        sessions: holdersOf(home, session, { id, date }),
         copied: origin?.startsWith(BRANCH_ORIGIN),
       }),
     );

@@ -10,6 +10,7 @@ import {
   type EraseTarget,
   isKeyed,
   keyedOrigin,
+  MESSAGE_ERASED,
   type MessageBody,
   queuedEventOf,
   readMark,
@@ -20,7 +21,7 @@ import {
 import { EDIT_EVENTS } from "../../../plugins/lib/edit-events.ts";
 import { BRANCH_ORIGIN } from "../sync/rank.ts";
 import { chainedTo } from "./chained-origins.ts";
-import { blankMessage, merge } from "./compare.ts";
+import { blankMessage, isBlank, merge } from "./compare.ts";
 import { belongsToNextMessage, withoutReported, withoutRest } from "./edit-copies.ts";
 import { AffectedRequests } from "./requests.ts";
 import { type Erasers, erasersOf } from "./target.ts";
@@ -166,8 +167,12 @@ class Planner {
       date === (body.date ?? time) &&
       (((id === body.id || copied === true) && sessions.includes(this.session.id)) ||
         body.origin?.startsWith(BRANCH_ORIGIN) === true);
+    // Another device's stand-in may be in place already, while summaries from this branch still have the text.
+    const isStandIn = (event.erased ?? body.erased) === true;
+    const matching = isStandIn && isBlank(body) ? this.target.messages.filter(({ kind }) => kind === body.kind) : alike;
+    if (isStandIn && body.text.includes(MESSAGE_ERASED)) this.quoting.add(body.id);
     // A result repeats much of its call.
-    if (alike.some(isCopy) || this.whole.has(body.result?.call ?? -1)) return this.eraseWhole(body);
+    if (matching.some(isCopy) || this.whole.has(body.result?.call ?? -1)) return this.eraseWhole(body);
     if (alike.length > 0) this.plan.alike += 1;
     if (alike.length > 0 || body.kind === "user") return withText(event, texts);
     const erased = withText(event, body.kind === "talk" ? quotes : sentences);

@@ -1,6 +1,14 @@
 // Finds the sessions that an erasure reaches.
 import { existsSync } from "node:fs";
-import { type Home, mainChatOf, projectKeyOf, quietly, type Session, type SessionInfo } from "../../../core/index.ts";
+import {
+  type Home,
+  mainChatOf,
+  projectKeyOf,
+  quietly,
+  type Message,
+  type Session,
+  type SessionInfo,
+} from "../../../core/index.ts";
 import { childrenOf } from "../store/children.ts";
 
 /** The sessions that `ids` lead to by the links that `follows` allows, in either direction, with `ids` first. */
@@ -20,8 +28,15 @@ function relatives(
   return [...found];
 }
 
-/** The session, those it was forked from and their forks. A message has the same id in all of them. */
-export const forksOf = (home: Home, id: string): string[] => relatives(home.list(), [id], (link) => link !== "child");
+/**
+ * The sessions in which a message of `session` may have the same id. Only a copy has a date in its body, so any other
+ * message is not in the sessions that this one was forked from.
+ */
+export function holdersOf(home: Home, session: Session, { id, date }: Pick<Message, "id" | "date">): string[] {
+  const event = id < session.state.messages ? session.event<"message">(session.message(id).seq) : undefined;
+  const beganHere = event?.time === date && event.body.date === undefined;
+  return relatives(home.list(), [session.id], (link) => link === "fork" || (link === "parent" && !beganHere));
+}
 
 /** A worktree's session is known by the key that it recorded, even when its folder is gone. */
 function projectKeyFor(home: Home, { session, project }: SessionInfo): string | undefined {

@@ -11,6 +11,10 @@ const LINE_START_HERE = /(?:[+-]|\d+[\t:|→-])\s*/y;
 /** A line of a longer text that is unlikely to occur by chance, as in a private key. */
 const TOKEN = /^\S{16,}$/;
 const ANCHOR_CHARACTERS = 6;
+/** A text like this, such as a PIN, occurs by chance in hashes, which undo and blame cannot do without. */
+const SHORT_HEX = /^[0-9a-f]{4,5}$/;
+const SHORTEST_HASH = 32;
+const HASH = new RegExp(`[0-9a-f]{${SHORTEST_HASH}}`);
 
 type Span = [start: number, end: number];
 
@@ -23,6 +27,11 @@ export interface Marking {
 function lengthAt(pattern: RegExp, text: string, at: number): number {
   pattern.lastIndex = at;
   return pattern.exec(text)?.[0].length ?? 0;
+}
+
+function isInHash(text: string, at: number, form: string): boolean {
+  const around = (): string => text.slice(Math.max(0, at + form.length - SHORTEST_HASH), at + SHORTEST_HASH);
+  return SHORT_HEX.test(form) && HASH.test(around());
 }
 
 /** A text as it is typed, in JSON and in a URL, and the lines of it that could be quoted alone. */
@@ -113,8 +122,9 @@ export class TextEraser {
     }
     for (const { form, anchor, hasSpace } of this.forms) {
       for (let at = text.indexOf(form); at >= 0; at = text.indexOf(form, at + form.length))
-        spans.push([at, at + form.length]);
-      if (!hasSpace && afterCuts.length === 0) continue;
+        if (!isInHash(text, at, form)) spans.push([at, at + form.length]);
+      // A form that is shorter than the shortest part can only be found whole.
+      if (!hasSpace && (afterCuts.length === 0 || form.length < shortestPart)) continue;
       // Going on from half way keeps the time linear in a text that repeats itself.
       for (let at = text.indexOf(anchor); at >= 0;)
         at = text.indexOf(anchor, Math.max(at + 1, (at + add(at, form, 0)) >> 1));

@@ -18,6 +18,7 @@ import { scratch } from "../../../support/scratch.ts";
 import { call, textOf } from "../../../support/scripted.ts";
 import { failureOf } from "../../../support/sync.ts";
 import { tracesOf } from "../../../support/traces.ts";
+import { openSession } from "../../../support/travel.ts";
 
 const SECRET = "violet-anchor-4471";
 const filler = (word: string) => `${word} `.repeat(120);
@@ -144,6 +145,20 @@ describe("erasing from a session", () => {
     chat.host.session.append("borrowed", { session: "0".repeat(64), provider: "scripted", lines });
     await chat.client.erase({ message: 0 });
     expect(tracesOf("ninety", chat.home)).to.eql([]);
+  });
+
+  it("keeps a borrowed line over another message that has the same id in the session that was forked", async () => {
+    const chat = await openChat();
+    await chat.say("Both sessions have this one.");
+    const { session } = await chat.client.fork({});
+    await chat.client.close();
+    const fork = await openSession(chat.home, session);
+    await fork.say("Only the fork has this one.");
+    const lines = [0, 2].map((id) => ({ id, n: 1, text: `A summary of the parent's message ${id}.` }));
+    fork.host.session.append("borrowed", { session: chat.client.session, provider: "scripted", lines });
+    for (const message of [2, 0]) await fork.client.erase({ message });
+    const [{ body }] = await fork.events("borrowed");
+    expect(body.lines.map(({ text }: any) => text)).to.eql(["[message erased]", lines[1]!.text]);
   });
 
   it("refuses a stand-in that no erasure names, an original that one names, and an erased erasure", async () => {

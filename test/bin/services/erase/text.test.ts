@@ -39,6 +39,12 @@ describe("an erased text", () => {
     expect(erase("tok_9f8e7d6c is another… tok_…", secret)).to.equal("tok_9f8e7d6c is another… tok_…");
   });
 
+  it("is left in a hash if it is short enough to be there by chance", () => {
+    const hash = `${"ab".repeat(20)}4471${"cd".repeat(10)}`;
+    expect(erase(`pin 4471… in ${hash}, or x4471`, "4471")).to.equal(`pin █… in ${hash}, or x█`);
+    expect(erase(hash, "b4471c")).not.to.contain("4471");
+  });
+
   it("leaves earlier marks alone, and takes linear time in a text that repeats itself", () => {
     expect(erase("[erased] was erased", "erased")).to.equal("[erased] was █");
     const long = "a ".repeat(1_000_000);

@@ -174,6 +174,22 @@ describe("an erasure in a session that syncs", () => {
       });
     }
 
+    slowIt("when that is summaries over a message which has gone whole", async () => {
+      const { a, b, offline, settle, traces } = await shared();
+      const say = async (start: string) => {
+        await a.say(`${start} ${"and so on ".repeat(60)}`);
+        await a.client.summarize({});
+      };
+      await say("walnut-5512");
+      await a.push();
+      await b.pull();
+      await offline(() => b.client.erase({ message: 2 }));
+      for (const start of ["One", "Two"]) await say(start);
+      await a.push();
+      await settle();
+      expect(traces("walnut-5512")).to.eql([]);
+    });
+
     for (const eraserWins of [true, false]) {
       slowIt(`or says that it may not, when the erasing machine ${eraserWins ? "wins" : "loses"}`, async () => {
         const { a, b, offline, settle, traces } = await shared();
