@@ -27,7 +27,7 @@ export function maskSpans(text: string, spans: SecretSpan[]): string {
   return pieces.join("") + text.slice(spans.at(-1)?.end ?? 0);
 }
 
-type Change = (text: string) => string;
+type Change = (text: string, isKey?: true) => string;
 
 /** `text` is free text throughout, the keys of an object included. A function handles a field that is partly so. */
 type Rule<Value, Owner> =

@@ -7,7 +7,7 @@ export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Copies a value as JSON would, without serialising it, and applies `change` to each string and key. */
-export function copyJson<Value>(value: Value, change = (text: string): string => text): Value {
+export function copyJson<Value>(value: Value, change: (text: string, isKey?: true) => string = (text) => text): Value {
   function copy(given: unknown): unknown {
     const item = isObject(given) && typeof given.toJSON === "function" ? given.toJSON() : given;
     if (typeof item === "string") return change(item);
@@ -18,7 +18,7 @@ export function copyJson<Value>(value: Value, change = (text: string): string =>
       const member = copy(item[key]);
       // Assigning that name would set the prototype.
       if (member !== undefined && key === "__proto__") members = { ...members, [key]: member };
-      else if (member !== undefined) members[change(key)] = member;
+      else if (member !== undefined) members[change(key, true)] = member;
     }
     return members;
   }

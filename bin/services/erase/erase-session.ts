@@ -26,7 +26,7 @@ import { purgeStore } from "./purge.ts";
 import { writeRecord } from "./record.ts";
 import { followersOf, holdersOf, isMainChat } from "./sessions.ts";
 import { rewriteErasedSummaries } from "./summaries.ts";
-import { erasersOf } from "./target.ts";
+import { erasersOf, sparingFields } from "./target.ts";
 
 /**
  * No turn may be running, and no exchange with a remote. Clients stay, and their calls wait. Other sessions only get their jobs.
@@ -62,7 +62,7 @@ export async function eraseInSession(host: Host): Promise<SessionErased> {
     if (statOf(syncFolderOf(home, id)) && !host.opener.parent)
       await (await host.setup.services.sync(host)).erase(erasing);
     await host.tellPluginsOfErasure(erasing, signal);
-    await headerOf(home.path, session.journal).changeText(erasing.erase);
+    await headerOf(home.path, session.journal).changeText(sparingFields(erasing.erase));
     await session.durable();
     await session.recordHead();
   }

@@ -24,7 +24,7 @@ import { chainedTo } from "./chained-origins.ts";
 import { blankMessage, isBlank, merge } from "./compare.ts";
 import { belongsToNextMessage, withoutReported, withoutRest } from "./edit-copies.ts";
 import { AffectedRequests } from "./requests.ts";
-import { type Erasers, erasersOf } from "./target.ts";
+import { type Erasers, erasersOf, sparingFields } from "./target.ts";
 
 export interface PlanOptions {
   /** Events from this seq on were written in knowledge of the erasure, so their text stays. */
@@ -201,10 +201,11 @@ class Planner {
 function withText(event: SessionEvent, change: (text: string) => string): object {
   const { type, body } = event;
   let isChanged = false;
-  const erased = changeFreeText(type, body, (text) => {
+  const changeData: ReturnType<typeof sparingFields> = type.startsWith("plugin:") ? sparingFields(change) : change;
+  const erased = changeFreeText(type, body, (text, isKey) => {
     // The mark of imported history is no part of what was said, and the tree depends on it.
     const kept = type === "summary" ? text.length - readMark(text).body.length : 0;
-    const rest = change(text.slice(kept));
+    const rest = changeData(text.slice(kept), isKey);
     if (rest === text.slice(kept)) return text;
     isChanged = true;
     return text.slice(0, kept) + rest;

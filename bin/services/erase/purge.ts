@@ -18,6 +18,7 @@ import {
 } from "../../../core/index.ts";
 import { newIncomingFolder } from "../store/incoming.ts";
 import { replaceFolder } from "../store/replace-folder.ts";
+import { sparingFields } from "./target.ts";
 
 /** A plugin's value or a call's result. JSON loses the text, and other bytes that hold it are dropped. */
 function cleanValue(key: string, sealed: Buffer, sealer: Sealer, { erase, holds }: Erasing): Buffer | undefined {
@@ -26,7 +27,7 @@ function cleanValue(key: string, sealed: Buffer, sealer: Sealer, { erase, holds 
   if (!clear || holds(key)) return undefined;
   const json = clear[0] === 0 ? undefined : quietly((): unknown => JSON.parse(clear.toString()));
   if (json === undefined) return holds(clear) ? undefined : sealed;
-  const erased = JSON.stringify(copyJson(json, erase));
+  const erased = JSON.stringify(copyJson(json, sparingFields(erase)));
   return erased === JSON.stringify(json) ? sealed : sealer.seal(Buffer.from(erased));
 }
 

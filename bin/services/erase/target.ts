@@ -80,3 +80,9 @@ export function erasersOf({ texts, messages }: EraseTarget): Erasers {
     written: quoteEraser(messages.flatMap(contentsOf)),
   };
 }
+
+/** Leaves alone a key that is a plain word. In a plugin's data that is the name of a field, which the plugin must find again. */
+export const sparingFields =
+  (erase: (text: string) => string) =>
+  (text: string, isKey?: true): string =>
+    isKey && /^[a-z][a-zA-Z]{0,11}$/.test(text) ? text : erase(text);

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { RememberedRules } from "../../../core/index.ts";
-import { listRules } from "../../../plugins/lib/rules.ts";
+import { changeRules, listRules } from "../../../plugins/lib/rules.ts";
 import longOutput from "../../../plugins/tools/long-output.ts";
 import rules from "../../../plugins/tools/rules/index.ts";
 import { call } from "../../support/scripted.ts";
@@ -48,6 +48,16 @@ describe("the tools, when a text is erased", () => {
       expect(chat.tree()).to.eql({ other: "old\n", [`${SECRET}.txt`]: "named\n" });
     });
   }
+
+  it("keep their own data when the text is the name of one of its fields", async () => {
+    const chat = await openUndo({ a: "old\n" }, { plugins: { rules } });
+    await changeRules(chat.client, { text: "Keep the text short." });
+    await chat.turn(call("write", { path: "b", content: "new\n" }));
+    await chat.client.erase({ texts: ["text", "path"] });
+    expect((await listRules(chat.client))!.map(({ text }) => text)).to.eql(["Keep the █ short."]);
+    await chat.run("undo");
+    expect(chat.tree()).to.eql({ a: "old\n" });
+  });
 
   it("drop what an erased call wrote, and end the rule of an erased message", async () => {
     const chat = await openUndo({}, { plugins: { rules } });
