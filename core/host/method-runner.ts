@@ -23,7 +23,7 @@ import type { Address } from "../memory/tree.ts";
 import { PURGE_KEY, Session } from "../session/session.ts";
 import type { Settings, SettingsChange } from "../session/settings.ts";
 import { withController } from "../util/abort.ts";
-import { AnnalError } from "../util/errors.ts";
+import { AnnalError, CLOSED } from "../util/errors.ts";
 import { copyJson } from "../util/json.ts";
 import { addHistory } from "./add-history.ts";
 import { Host } from "./host.ts";
@@ -34,6 +34,7 @@ import { addReport } from "./report-text.ts";
 import { runOnce } from "./send-once.ts";
 import { listCommands, runCommand } from "./slash-commands.ts";
 import { statusOf } from "./status.ts";
+import { READING_METHODS } from "../api/reading-methods.ts";
 
 export class MethodRunner {
   private rewriter: { session: Session; writer: CompactorLineWriter } | undefined;
@@ -49,12 +50,21 @@ export class MethodRunner {
     const { host, launch } = this;
     const row = rowOf(name);
     const run = async (given: unknown): Promise<unknown> => {
-      if (host.swapping) await host.swapping;
-      return host.runAs(launch, () => row.run(this.context(), given));
+      while (host.swapping) await host.swapping;
+      const { session } = host;
+      return host
+        .runAs(launch, () => row.run(this.context(), given))
+        .catch((error: unknown) => {
+          // A read that a swap of the store has cut short runs again on the new one.
+          const wasSwapped =
+            error === CLOSED && !host.closing && (host.swapping !== undefined || host.session !== session);
+          if (wasSwapped && name in READING_METHODS) return run(given);
+          throw error;
+        });
     };
     const afterPull = (given: unknown): Promise<unknown> =>
       row.writes && host.sync ? host.sync.afterPull(() => run(given)) : run(given);
-    if (host.swapping) await host.swapping;
+    while (host.swapping) await host.swapping;
     return copyJson(await runOnce(() => host.session, name, afterPull, params));
   }
 

@@ -87,8 +87,9 @@ describe("what plugins stored", () => {
     const { session } = JSON.parse(readFileSync(join(release, "expected.json"), "utf8"));
     const { annal } = await served();
     cpSync(join(release, "home"), annal.home, { recursive: true });
+    // The release's remote is gone, which is said after the diff.
     const diffOf = async (id: string) =>
-      (await annal.pipe("/diff all\n", "--plain", "--session", id)).stderr.split("── Diff ──")[1];
+      (await annal.pipe("/diff all\n", "--plain", "--session", id)).stderr.split(/── Diff ──|Not all is pushed/)[1];
     const diff = await diffOf(session);
     expect(diff).to.match(/^\+\w/m);
     expect(await diffOf((await annal.json("fork", "--session", session)).session)).to.equal(diff);

@@ -234,6 +234,11 @@ export async function eraseAtRandom(seed: number, [a, b, late]: Device[], steps:
     await settle();
     if (a!.wasKilled) await interruptEach().then(settle);
 
+    for (const { seq, type, body } of await a!.verify([])) {
+      const json = JSON.stringify(body);
+      for (const text of erased)
+        if (json.includes(text)) log.push(`event ${seq} (${type}) keeps ${text}: ${json.slice(0, 700)}`);
+    }
     expect(tracesOf([...erased], ...places)).to.eql([]);
     const expected = [...said].flatMap(([tag, text]) =>
       erased.has(tag)

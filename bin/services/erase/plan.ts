@@ -69,9 +69,10 @@ class Planner {
   readonly plan: Plan = { bodies: new Map(), holders: [], alike: 0 };
   private readonly erasers: Erasers;
   private readonly requests: AffectedRequests;
-  /** The ids of the messages that go whole, and of those that quoted one. */
+  /** The ids of the messages that go whole. */
   private readonly whole = new Set<number>();
-  private readonly quoting = new Set<number>();
+  /** For each message that is gone whole or has lost a quote, the seq from which no summary can have its words. */
+  private readonly goneSince = new Map<number, number>();
   /** Plugins' events since the last message that have a digest, which may be of what the next message holds. */
   private withDigests: SessionEvent[] = [];
   private partsOfNextMessage: SessionEvent[] = [];
@@ -91,14 +92,37 @@ class Planner {
     let body: object = seq < until ? this.erased(event) : event.body;
     for (const their of theirs?.get(seq) ?? []) body = merge({ ...event, body }, their);
     const isChanged = body !== event.body && this.change(event, body);
-    if (this.requests.take(event, isChanged) && !isChanged) this.blankDigests(event);
+    // Another branch's requests may have been built from an event whose stand-in is in place already.
+    const wasChanged = until === Infinity && theirs?.has(seq) === true;
+    if (this.requests.take(event, isChanged || wasChanged) && !isChanged) this.blankDigests(event);
     if (type.startsWith("plugin:") && "digest" in event.body && !isChanged) this.withDigests.push(event);
     if (belongsToNextMessage(type)) this.partsOfNextMessage.push(event);
     if (type !== "message") return;
+    this.noteIfGone(event, body as MessageBody);
     for (const part of this.partsOfNextMessage.splice(0))
       if (this.whole.has(event.body.id)) this.change(part, withoutRest(this.plan.bodies.get(part.seq) ?? part.body));
     if (isChanged) for (const earlier of this.withDigests) this.blankDigests(earlier);
     this.withDigests = [];
+  }
+
+  private noteIfGone(
+    { seq, body: before, erased }: Extract<SessionEvent, { type: "message" }>,
+    after: MessageBody,
+  ): void {
+    const quotesIn = ({ text }: MessageBody): number => text.split(MESSAGE_ERASED).length - 1;
+    const losesNow = after.text !== before.text && (isBlank(after) || quotesIn(after) > quotesIn(before));
+    if (this.whole.has(before.id) || losesNow) this.goneSince.set(before.id, Infinity);
+    else if (erased && (isBlank(before) || quotesIn(before) > 0))
+      this.goneSince.set(before.id, this.session.journal.erasures.latest(seq)?.erasure.seq ?? Infinity);
+  }
+
+  /**
+   * A summary rewords and cuts its source, so it goes whole and is written again. This needs no text, and so also finds
+   * the summaries of a branch that did not know of the erasure.
+   */
+  private sumsUpErased({ seq, body }: Extract<SessionEvent, { type: "summary" }>): boolean {
+    for (const [id, since] of this.goneSince) if (seq < since && covers(body, id)) return true;
+    return false;
   }
 
   /** Returns whether the body differs from the event's own. */
@@ -122,13 +146,10 @@ class Planner {
   private erased(event: SessionEvent): object {
     const { type, body } = event;
     const { texts, quotes, sentences } = this.erasers;
+    if (type === "summary") return withText(event, this.sumsUpErased(event) ? blank : texts);
     if (this.target.messages.length === 0) return withText(event, texts);
     if (type === "message") return this.erasedMessage(event);
     if (type === "input.queued") return withText(event, texts);
-    if (type === "summary") {
-      const hasAny = (ids: Set<number>): boolean => [...ids].some((id) => covers(body, id));
-      return withText(event, hasAny(this.whole) ? blank : hasAny(this.quoting) ? sentences : texts);
-    }
     if (type === "context" || type === "context.continued") {
       const recalled = body.recalled?.map((piece) => {
         const isGone = this.target.messages.some(
@@ -170,14 +191,12 @@ class Planner {
     // Another device's stand-in may be in place already, while summaries from this branch still have the text.
     const isStandIn = (event.erased ?? body.erased) === true;
     const matching = isStandIn && isBlank(body) ? this.target.messages.filter(({ kind }) => kind === body.kind) : alike;
-    if (isStandIn && body.text.includes(MESSAGE_ERASED)) this.quoting.add(body.id);
+
     // A result repeats much of its call.
     if (matching.some(isCopy) || this.whole.has(body.result?.call ?? -1)) return this.eraseWhole(body);
     if (alike.length > 0) this.plan.alike += 1;
     if (alike.length > 0 || body.kind === "user") return withText(event, texts);
-    const erased = withText(event, body.kind === "talk" ? quotes : sentences);
-    if (erased !== body) this.quoting.add(body.id);
-    return erased;
+    return withText(event, body.kind === "talk" ? quotes : sentences);
   }
 
   /** The message's input and files are earlier events. */

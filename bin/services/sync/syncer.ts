@@ -265,7 +265,7 @@ export class Syncer {
       const { inbox, summaries } = this.host;
       this.timer = undefined;
       // A remote that hangs must not keep a finished turn from the others.
-      const isOccupied = inbox.busy || this.lock.held || (this.running > 0 && !this.turnEnded);
+      const isOccupied = inbox.busy || this.host.swapping || this.lock.held || (this.running > 0 && !this.turnEnded);
       if (isOccupied) return this.pushWhenIdle(IDLE_MS);
       if (summaries.runningCount > 0 && waits < WAITS_FOR_SUMMARIES) return this.pushWhenIdle(IDLE_MS, waits + 1);
       this.turnEnded = false;

@@ -238,7 +238,7 @@ describe("commands, keys and themes", () => {
     await terminal.kill("SIGTERM");
 
     writeFiles(annal.home, { "config.json": '{"ui": {"keys": {"palette": "hyper-k"}}}' });
-    const refused = new TestTerminal(annal);
+    const refused = new TestTerminal(annal, { columns: 250 });
     expect(await refused.exited()).to.include({ exitCode: 1 });
     expect(refused.text).to.include('"hyper-k" for palette');
   });

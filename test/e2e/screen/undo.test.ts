@@ -26,7 +26,7 @@ describe("a patch on the screen", () => {
     await terminal.choose("Leave these files");
     await terminal.shows("Undid the file edits", "Left alone b.", "note for the model", "There are no file edits");
     expect(terminal.text.split("Left alone b.")).to.have.length(2);
-    expect(terminal.text).not.to.include("The user ran /undo");
+    expect(terminal.text).not.to.include("for the model: The user ran /undo");
     expect(treeOf(annal.cwd)).to.deep.equal({ ...BEFORE, b: "mine\n" });
     terminal.send("/redo");
     await terminal.shows("Redid the file edits", "Edits to 5 paths in the turn");

@@ -146,7 +146,7 @@ describe("the embedded relay", () => {
     const { url } = await relayWith({ allowed: undefined });
     const response = await fetch(url.replace("ws", "http"), { headers: { accept: "application/nostr+json" } });
     const { limitation, supported_nips } = (await response.json()) as any;
-    expect(supported_nips).to.deep.equal([1, 11, 42, 77]);
+    expect(supported_nips).to.deep.equal([1, 9, 11, 42, 77]);
     await putAll(await openRemote(url), chainOf(limitation.max_limit + 1));
 
     const client = await clientOf(url);
