@@ -161,6 +161,28 @@ describe("erasing from a session", () => {
     expect(body.lines.map(({ text }: any) => text)).to.eql(["[message erased]", lines[1]!.text]);
   });
 
+  it("writes again the summary of a reply that quoted the message, however that rewords it", async () => {
+    const rewording: Plugin = (annal) =>
+      void annal.compactor({
+        name: "extractive",
+        free: true,
+        write: ({ source }) =>
+          ("message" in source ? source.message.text : source.halves[1].text)
+            .slice(0, 60)
+            .split(" ")
+            .reverse()
+            .join(" "),
+      });
+    const chat = await openChat({ plugins: { rewording } });
+    chat.model.will(`You said: My salary is ninety thousand. ${filler("noted")}`);
+    await chat.say("My salary is ninety thousand.");
+    await chat.client.summarize({});
+    expect(JSON.stringify(await chat.events("summary"))).to.contain("ninety is salary");
+    await chat.client.erase({ message: 0 });
+    expect(tracesOf("ninety", chat.home)).to.eql([]);
+    expect((await chat.client.lines({ n: 1, from: 1, limit: 1 }))[0]!.text).to.contain("noted");
+  });
+
   it("refuses a stand-in that no erasure names, an original that one names, and an erased erasure", async () => {
     const chat = await chatWithSecret();
     const originals = await chat.events();
