@@ -1,5 +1,5 @@
 // How right blame is on generated histories, and how long `annal why` takes in a long chat.
-import { readFileSync } from "node:fs";
+import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { Home } from "../../../core/index.ts";
 import { diffOfChanges } from "../../../plugins/tools/files/diff.ts";
@@ -12,6 +12,7 @@ import { Dice } from "../recall/dice.ts";
 import { longChat } from "../scale-homes.ts";
 import { Code } from "./code.ts";
 import { play, type Score, scoreOf } from "./history.ts";
+import { updateMirror } from "../../../bin/services/sync/mirror.ts";
 
 /** The rules were tuned on the seeds 1, 2, 101 and 102. */
 const SEEDS = [201, 202, 203];
@@ -63,6 +64,7 @@ async function writeTurns({ home, cwd }: Annal) {
     session.append("turn.ended", { outcome: "answered", inputs: [input], answer: id });
     if (id % 1000 === 999) await session.durable();
   }
+  await updateMirror(new Home(home), session);
   await session.close();
   writeFiles(cwd, Object.fromEntries(files.map((lines, index) => [`file-${index}.js`, `${lines.join("\n")}\n`])));
   return files;
@@ -89,7 +91,8 @@ export async function measureBlame() {
   report(`why, in a file of ${files[0]!.length} lines`, await medianOf(annal, "file-0.js:2"), "ms", "under 1 s");
 
   await annal.ok("sync", "push", scratch());
-  const other = new Annal({ "file-1.js": readFileSync(join(annal.cwd, "file-1.js")) }, server.env);
+  const other = new Annal({}, server.env);
+  cpSync(annal.cwd, other.cwd, { recursive: true });
   await other.ok("sync", "pull", await annal.ok("sync", "link", "--write"), "--yes");
   report("why, the first time on a second device", await timeWhy(other, "file-1.js:2"), "ms", "under 1 s");
 
