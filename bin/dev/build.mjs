@@ -29,7 +29,8 @@ const requiredBuiltIns = {
   setup(bundler) {
     bundler.onResolve({ filter: /^[a-z]/ }, ({ path, kind, importer }) => {
       // blessed needs it only inside tmux.
-      if (path === "child_process" && importer.includes("neo-blessed")) return { path: `node:${path}`, namespace: "built-in" };
+      if (path === "child_process" && importer.includes("neo-blessed"))
+        return { path: `node:${path}`, namespace: "built-in" };
       if (kind !== "import-statement" || !isBuiltin(path)) return undefined;
       // The entry and each library get a copy of their own, since a shared one would become a chunk.
       const owner = /.*node_modules.([^\\/]+)/.exec(importer)?.[1] ?? (importer === join(root, ENTRY) ? "entry" : "");

@@ -171,5 +171,16 @@ export class Visitor {
 }
 
 function noSamples(): Samples {
-  return { opening: [], firstEnter: [], enter: [], askingEnter: [], hits: [], step: [], zoom: [], recall: [], turn: [], megabytes: [] };
+  return {
+    opening: [],
+    firstEnter: [],
+    enter: [],
+    askingEnter: [],
+    hits: [],
+    step: [],
+    zoom: [],
+    recall: [],
+    turn: [],
+    megabytes: [],
+  };
 }

@@ -135,9 +135,13 @@ export class Attribution<Edit> {
     const [tokens, lines] = [withRoom(this.text.tokens), withRoom(this.text.lines)];
     for (const splice of joinSplices(splices).reverse()) {
       const added = streamOf(splice.lines);
-      for (const each of [tokens, lines]) each.copyWithin(splice.to + added.tokens.length, splice.to + splice.length, length);
+      for (const each of [tokens, lines])
+        each.copyWithin(splice.to + added.tokens.length, splice.to + splice.length, length);
       tokens.set(added.tokens, splice.to);
-      lines.set(added.lines.map((line) => -2 - this.restoredLines - line), splice.to);
+      lines.set(
+        added.lines.map((line) => -2 - this.restoredLines - line),
+        splice.to,
+      );
       this.restoredLines += splice.lines.length;
       length += added.tokens.length - splice.length;
     }

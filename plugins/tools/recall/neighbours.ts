@@ -34,7 +34,13 @@ const higher = (a: number, b: number): number => (a > b ? a : b);
 const unlessFaded = (strength: number): number => (ROUNDING * strength < FADED ? 0 : ROUNDING * strength);
 
 /** Raises each block's bounds to what reaches it from one side. */
-function spread({ given, near, topic }: Giver, byTalk: Float32Array, talkFades: Float32Array, step: number, share: number): void {
+function spread(
+  { given, near, topic }: Giver,
+  byTalk: Float32Array,
+  talkFades: Float32Array,
+  step: number,
+  share: number,
+): void {
   const topicFade = WEIGHTS.topicFade ** BLOCK;
   const nearFade = WEIGHTS.nearFade ** BLOCK;
   let afar = 0;
@@ -53,7 +59,12 @@ function spread({ given, near, topic }: Giver, byTalk: Float32Array, talkFades: 
 }
 
 /** Fills in the most that each block gives, and returns the most of all. A question counts for more, as it gives more. */
-function findGiven({ spoken, asks, reach }: Scores, strengths: Float32Array, byAny: Float32Array, byTalk: Float32Array): number {
+function findGiven(
+  { spoken, asks, reach }: Scores,
+  strengths: Float32Array,
+  byAny: Float32Array,
+  byTalk: Float32Array,
+): number {
   const ofQuestion = Math.max(1, WEIGHTS.asked / WEIGHTS.before);
   let strongest = 0;
   for (let at = 0; at < strengths.length; at++) {
@@ -76,9 +87,20 @@ function talkFadesOf(spoken: Uint8Array, fades: Float32Array): Float32Array {
   return fades;
 }
 
-function giverOf(scores: Scores, strengths: Float32Array, weight: number, talkFades: Float32Array, arrays: ArrayPool): Giver {
+function giverOf(
+  scores: Scores,
+  strengths: Float32Array,
+  weight: number,
+  talkFades: Float32Array,
+  arrays: ArrayPool,
+): Giver {
   const { length } = talkFades;
-  const [given, byTalk, topic, near] = [arrays.floats(length), arrays.floats(length), arrays.floats(length), arrays.floats(2 * length)];
+  const [given, byTalk, topic, near] = [
+    arrays.floats(length),
+    arrays.floats(length),
+    arrays.floats(length),
+    arrays.floats(2 * length),
+  ];
   const giver = { weight, strengths, strongest: findGiven(scores, strengths, given, byTalk), given, near, topic };
   spread(giver, byTalk, talkFades, 1, WEIGHTS.before);
   spread(giver, byTalk, talkFades, -1, WEIGHTS.after);
@@ -109,8 +131,7 @@ export class Neighbours {
       .sort((a, b) => b.weight - a.weight);
     const most = (this.most = arrays.floats(2 * talkFades.length));
     for (const { weight, near, topic } of this.givers) {
-      for (let at = 0; at < most.length; at++)
-        most[at]! += weight * (near[at]! + WEIGHTS.topic * topic[at >> 1]!);
+      for (let at = 0; at < most.length; at++) most[at]! += weight * (near[at]! + WEIGHTS.topic * topic[at >> 1]!);
     }
   }
 

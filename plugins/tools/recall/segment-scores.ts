@@ -103,7 +103,8 @@ class Passages {
     if (present.length === 0) return undefined;
     const ofMessages = this.arrays.floats(this.scattered.length);
     this.strengths.fill(0);
-    for (const [term, share] of present) this.addForm(decodePostings(postings.get(term)!), share, weight, bit, ofMessages);
+    for (const [term, share] of present)
+      this.addForm(decodePostings(postings.get(term)!), share, weight, bit, ofMessages);
     return ofMessages;
   }
 
@@ -146,7 +147,8 @@ class Passages {
       const end = firstPassages[message + 1]!;
       let best = first;
       let score = scores[first]!;
-      for (let passage = first + 1; passage < end; passage++) if (scores[passage]! > score) score = scores[(best = passage)]!;
+      for (let passage = first + 1; passage < end; passage++)
+        if (scores[passage]! > score) score = scores[(best = passage)]!;
       own[message] = score + elsewhere * (scattered[message]! - score);
       bestPassage[message] = best - first;
       if (damping[message]! <= saturation) continue;

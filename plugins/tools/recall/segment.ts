@@ -39,7 +39,7 @@ export function decodePostings(postings: Uint8Array): Int32Array {
   if (decoded.length < postings.length) decoded = new Int32Array(2 * postings.length);
   const into = decoded;
   let count = 0;
-  for (let at = 0, last = 0; at < postings.length; ) {
+  for (let at = 0, last = 0; at < postings.length;) {
     let posting = postings[at++]!;
     // Nearly every posting of a long list is one byte.
     if (posting >= 128) {

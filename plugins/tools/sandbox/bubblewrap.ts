@@ -69,7 +69,8 @@ async function tryOut(bwrap: string, nsenter: string): Promise<void> {
 /** The trial of each copy of bubblewrap. One that failed is tried again, as it may have been mended. */
 const trials = new Map<string, Promise<void>>();
 
-const mounterFor = (folders: string[]): Promise<BulkMounter | undefined> => bulkMounter(folders, [...ISOLATION, ...ROOT_MOUNTS]);
+const mounterFor = (folders: string[]): Promise<BulkMounter | undefined> =>
+  bulkMounter(folders, [...ISOLATION, ...ROOT_MOUNTS]);
 
 export const bubblewrap: System = {
   async problem(folders) {

@@ -122,8 +122,7 @@ export async function layOut(context: SandboxProcessContext, project: Project, c
   const isCovered = (path: string): boolean =>
     withFoldersAbove(dirname(path)).some(
       (each) =>
-        readOnlyPaths.has(each) &&
-        !gitFolders.some((folder) => isInside(each, folder) && isInside(folder, path)),
+        readOnlyPaths.has(each) && !gitFolders.some((folder) => isInside(each, folder) && isInside(folder, path)),
     );
   const watched = [...new Set(guarded)].filter(
     (path) => isWritable(path) && !isCovered(path) && realPathOf(path) !== path,

@@ -33,7 +33,12 @@ function boundSockets(): string[] {
 const byDepth = (one: { path: string }, other: { path: string }): number => one.path.length - other.path.length;
 
 /** Given the machine's `mountPoints`, it leaves all that it can to `bulk`, which must be mounted first. */
-export function mountsFor(layout: Layout, temporary: string, env: NodeJS.ProcessEnv, mountPoints?: Set<string>): { mounts: string[]; bulk: Bulk } {
+export function mountsFor(
+  layout: Layout,
+  temporary: string,
+  env: NodeJS.ProcessEnv,
+  mountPoints?: Set<string>,
+): { mounts: string[]; bulk: Bulk } {
   const isBulk = (path: string): boolean => mountPoints?.has(path) === false;
   const pinned = layout.pinned.filter((path) => !isBulk(path));
   const bind = (flag: string, path: string): Mount => ({ path, args: [flag, path, path], isReal: true });

@@ -94,7 +94,12 @@ export class MaskedCopies {
 
 /** Whether git's id is that of these bytes. Asking git would start a process for each tracked file. */
 function isBlob(id: string, bytes: Buffer): boolean {
-  return createHash(id.length === 40 ? "sha1" : "sha256").update(`blob ${bytes.length}\0`).update(bytes).digest("hex") === id;
+  return (
+    createHash(id.length === 40 ? "sha1" : "sha256")
+      .update(`blob ${bytes.length}\0`)
+      .update(bytes)
+      .digest("hex") === id
+  );
 }
 
 async function maskedContent(

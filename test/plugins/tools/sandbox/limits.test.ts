@@ -32,11 +32,15 @@ describeSandboxed("the sandbox's files", () => {
     const chat = await openSandboxed(cwd);
     const hidden = ENV.replace(SECRET, "hidden-by-sandbox");
     expect(decoded((await chat.run("cat odd*/.env apps/0/.env.1000 | base64 -w0")).text)).to.equal(hidden + hidden);
-    const { text } = await chat.run("id -u; grep CapEff /proc/self/status; grep -c ' - tmpfs annal ' /proc/self/mountinfo");
+    const { text } = await chat.run(
+      "id -u; grep CapEff /proc/self/status; grep -c ' - tmpfs annal ' /proc/self/mountinfo",
+    );
     expect(text).to.match(new RegExp(`^${process.getuid!()}\\nCapEff:\\s0+\\n1\\b`));
 
     const before = treeOf(cwd);
-    await chat.run("umount apps/1/.env; echo x > apps/1/.env; echo x > .git/config; mv apps/2 b; mv apps c; rm -rf ./*");
+    await chat.run(
+      "umount apps/1/.env; echo x > apps/1/.env; echo x > .git/config; mv apps/2 b; mv apps c; rm -rf ./*",
+    );
     const after = treeOf(cwd);
     expect(Object.keys(before).filter((name) => after[name] !== before[name])).to.eql(["apps/0/a.js"]);
     await chat.ok("shell", { command: `touch a && node -e 'fs.renameSync("a", "apps/0/a")'` });
