@@ -220,7 +220,11 @@ export class ChatPane implements Pane {
     const above = [...shown, ...Array.from({ length: room - shown.length }, (): Row => []), ...activity];
     above.splice(Math.max(0, above.length - popup.length), popup.length, ...popup);
 
-    const below = [...above, ...framed];
+    // Only drawing the transcript finds that a scroll has reached its end.
+    const below = [
+      ...above,
+      ...(more && transcript.following ? this.frameInput(input.rows, "", width, isRoomy) : framed),
+    ];
     const rows = [...title, ...below.slice(Math.max(0, title.length + below.length - height))];
     const cursor = input.cursor && { x: input.cursor.x, y: rows.length - framed.length + 1 + input.cursor.y };
     return { rows, cursor };
