@@ -60,9 +60,9 @@ export const READING_METHODS = {
   }),
   view: method({
     doc: "The view, as `{text, lines}`.",
-    async run({ session, view, tree }) {
+    async run({ session, view }) {
       await readViewInSlices({ session, view });
-      return { text: printView(view.current().lines), lines: view.current().lines.map((each) => tree.marked(each)) };
+      return { text: printView(view.current().lines), lines: [...view.current().lines] };
     },
   }),
   lendView: method({
@@ -111,7 +111,7 @@ export const READING_METHODS = {
         const found = tree.line({ id, n }, asOf);
         const written = found?.sources.every((seq) => seq <= asOf) ? found.text : undefined;
         const { date } = session.message(id);
-        const erased = found && tree.marked(found).erased && { erased: true as const };
+        const erased = found?.erased && { erased: found.erased };
         return { id, n, text: written, dates: [date, n === 1 ? date : session.message(id + n - 1).date], ...erased };
       });
     },

@@ -157,6 +157,7 @@ const SHAPES: Record<EventType, z.ZodMiniType> = {
     replaces: optional(z.nullable(count)),
     date: optional(date),
     stopgap: flag,
+    erased: flag,
   }),
   "view.merged": object({ spans: array(count), reason: text }),
   erasure: object({ events: array(object({ seq: count, digest: hash })) }),

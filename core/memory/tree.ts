@@ -1,5 +1,6 @@
 // The binary tree of summaries. A line covers 2^k messages, and is either a summary or its short source as it is.
 import QuickLRU from "quick-lru";
+import type { JournalEvent } from "../journal/event.ts";
 import { AnnalError } from "../util/errors.ts";
 import { type Bodies, type Message, toMessage } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
@@ -28,7 +29,7 @@ export interface Line extends Address {
   author?: string;
   /** When its first message was said, unless that was imported. */
   date?: string;
-  /** One of its sources is a stand-in. Only `Tree.marked` sets it. */
+  /** An erasure has changed one of its sources, here or in the session that it was copied from. */
   erased?: true;
 }
 
@@ -90,6 +91,7 @@ export function printZoomed(zoomed: Zoomed): string {
 
 const CACHED_LINES = 10_000;
 const MAX_ZOOMED_LINES = 32;
+const ERASED = { erased: true } as const;
 
 /** The lines as the journal defines them: a summary, or a short source as it is. */
 class StoredLines implements LineReader {
@@ -101,12 +103,12 @@ class StoredLines implements LineReader {
   constructor(private readonly session: Session) {
     session.onReplace.add(() => [this.cache, this.messages].forEach((cache) => cache.clear()));
     session.onAppend.add((event) => {
-      const { type, body, seq } = event;
+      const { type, body } = event;
       if (type === "message") this.cache.set(nameOf({ id: body.id, n: 1 }), ownLeaf(toMessage(event)) ?? null);
       if (type !== "summary") return;
       // A source that an erasure has made short is its own line until its summary arrives.
       if (body.replaces !== undefined || this.cache.get(nameOf(body))) this.cache.clear();
-      this.cache.set(nameOf(body), summaryLine(body, seq));
+      this.cache.set(nameOf(body), summaryLine(event));
     });
   }
 
@@ -141,7 +143,7 @@ class StoredLines implements LineReader {
     while (summary && summary.seq > asOf && summary.body.replaces !== undefined) {
       summary = summary.body.replaces === null ? undefined : this.session.event<"summary">(summary.body.replaces);
     }
-    return summary ? summaryLine(summary.body, summary.seq) : this.own(address, asOf);
+    return summary ? summaryLine(summary) : this.own(address, asOf);
   }
 
   /** The source as its own line: null if it is too long, and undefined if a half is not written. */
@@ -153,7 +155,8 @@ class StoredLines implements LineReader {
     if (!left || !right) return undefined;
     const text = joinHalves(left.text, right.text);
     if (byteLength(text) > LINE_BYTES) return null;
-    return { id: address.id, n: address.n, text, sources: [...left.sources, ...right.sources] };
+    const sources = [...left.sources, ...right.sources];
+    return { id: address.id, n: address.n, text, sources, ...((left.erased ?? right.erased) && ERASED) };
   }
 }
 
@@ -191,13 +194,6 @@ export class Tree implements LineReader {
     return short && markOfMessage(message) + short;
   }
 
-  marked(line: Line): Line {
-    const { journal } = this.session;
-    const isStandIn = (seq: number): unknown => journal.erasures.naming(seq).length > 0 && journal.read(seq).erased;
-    const isErased = journal.hasErasures && line.sources.some(isStandIn);
-    return isErased ? { ...line, erased: true } : line;
-  }
-
   zoom(address: Address): Zoomed {
     this.check(address);
     if (address.n === 1) return { message: this.session.message(address.id) };
@@ -206,7 +202,7 @@ export class Tree implements LineReader {
     while (rest.length > 0 && lines.length < MAX_ZOOMED_LINES) {
       const next = rest.shift()!;
       const line = this.line(next) ?? (next.n === 1 ? this.unsummarized(next.id) : undefined);
-      if (line) lines.push("text" in line ? this.marked(line) : line);
+      if (line) lines.push(line);
       else rest.unshift(...halvesOf(next));
     }
     return { lines, rest };
@@ -251,12 +247,22 @@ export function treeOf(session: Session): Tree {
   return trees.get(session)!;
 }
 
-function summaryLine({ id, n, text, author, date }: Bodies["summary"], seq: number): StoredLine {
-  return { id, n, text, sources: [seq], author, ...(date && { recordedDate: date }) };
+function summaryLine({ seq, body, erased }: JournalEvent<Bodies["summary"]>): StoredLine {
+  const { id, n, text, author, date } = body;
+  return {
+    id,
+    n,
+    text,
+    sources: [seq],
+    author,
+    ...(date && { recordedDate: date }),
+    ...((erased ?? body.erased) && ERASED),
+  };
 }
 
 function ownLeaf(message: Message): Line | undefined {
   if (message.text.length > LINE_BYTES) return undefined;
   const text = sourceOf(message);
-  return byteLength(text) <= LINE_BYTES ? { id: message.id, n: 1, text, sources: [message.seq] } : undefined;
+  if (byteLength(text) > LINE_BYTES) return undefined;
+  return { id: message.id, n: 1, text, sources: [message.seq], ...(message.erased && ERASED) };
 }

@@ -253,6 +253,8 @@ export interface Bodies {
     date?: string;
     /** The extractive compactor wrote it in place of the chosen one, which is to write it again. */
     stopgap?: true;
+    /** Its text is copied from a stand-in. */
+    erased?: true;
   };
   /** The span of every line of the view after the batch, oldest first. */
   "view.merged": { spans: number[]; reason: "full" | "cold" | "asked" };

@@ -98,10 +98,11 @@ const joined = (jobs: Job[]): EraseTarget => ({
 });
 
 /** Turns the stand-ins that came from another device into a job. The job also outlasts the store that it came from. */
-async function addJobFromOtherDevice({ home, session }: Host): Promise<void> {
+async function addJobFromOtherDevice(host: Host): Promise<void> {
+  const { home, session } = host;
   const { id, journal } = session;
   const learned = learnFrom(replacementsIn(session), []);
-  for (const message of learned.messages) message.sessions = holdersOf(home, session, message);
+  for (const message of learned.messages) message.sessions = await holdersOf(host, message);
   const isEmpty = learned.texts.length + learned.messages.length === 0;
   if (isEmpty && (await jobsOf(home, id)).length > 0) return;
   const wholeProject = isMainChat(home, session);

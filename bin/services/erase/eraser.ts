@@ -21,7 +21,7 @@ import { eraseInSession } from "./erase-session.ts";
 import { addJob, jobsOf, sessionsWithJobs } from "./jobs.ts";
 import { occurrencesIn } from "./occurrences.ts";
 import { joinSecrets, secretsInSession } from "./scan.ts";
-import { followersOf, holdersOf, othersInProject } from "./sessions.ts";
+import { followersOf, holdersOf, othersInProject, visitingLaunch } from "./sessions.ts";
 import { checkTexts, erasersOf } from "./target.ts";
 
 export const TURN_IS_RUNNING = new AnnalError("locked", "A turn is running; wait for it or cancel it, and then erase.");
@@ -46,7 +46,7 @@ export class ProjectEraser implements Eraser {
   constructor(private readonly host: Host) {}
 
   async find(request: EraseRequest): Promise<BySession<Occurrences>> {
-    const target = this.targetOf(request);
+    const target = await this.targetOf(request);
     const own = await this.findHere(target);
     const others = othersInProject(this.host.home, this.host.session.id);
     const elsewhere = await this.visitEach(others, "Searching", (client) => client.findErasableHere(target));
@@ -74,7 +74,7 @@ export class ProjectEraser implements Eraser {
     const { home, session, inbox } = this.host;
     if (!session.journal.writable) throw READ_ONLY;
     if (inbox.busy) throw TURN_IS_RUNNING;
-    const target = this.targetOf(request);
+    const target = await this.targetOf(request);
     await addJob(home, session.id, { ...target, others: othersInProject(home, session.id), wholeProject: true });
     const own = await this.finish();
     const others = await this.visitDue(async (client) => {
@@ -159,21 +159,14 @@ export class ProjectEraser implements Eraser {
     host.finishBeforeClosing(later().catch((error: unknown) => this.warn("this session", messageOf(error))));
   }
 
-  private targetOf({ texts = [], message }: EraseRequest): EraseTarget {
-    const { home, session } = this.host;
+  private async targetOf({ texts = [], message }: EraseRequest): Promise<EraseTarget> {
     if (texts.length === 0 && message === undefined)
       throw new AnnalError("usage", "Give a text or a message to erase.");
-    const messages = (message === undefined ? [] : [session.message(message)]).map(
-      ({ id, kind, date, text, origin }) => ({
-        id,
-        kind,
-        date,
-        text,
-        sessions: holdersOf(home, session, { id, date }),
-        copied: origin?.startsWith(BRANCH_ORIGIN),
-      }),
-    );
-    return { texts: checkTexts(texts), messages };
+    const checked = checkTexts(texts);
+    if (message === undefined) return { texts: checked, messages: [] };
+    const { id, kind, date, text, origin } = this.host.session.message(message);
+    const whole = { id, kind, date, text, copied: origin?.startsWith(BRANCH_ORIGIN) };
+    return { texts: checked, messages: [{ ...whole, sessions: await holdersOf(this.host, whole) }] };
   }
 
   private entryOf<Result>(result: Result): BySession<Result>[number] {
@@ -191,7 +184,7 @@ export class ProjectEraser implements Eraser {
     const entries: BySession<Result> = [];
     for (const [done, session] of sessions.entries()) {
       live.notify({ type: "work", doing: `${doing} other sessions`, done, total: sessions.length });
-      const launch = { cwd: opener.cwd, env: opener.env, flags: {}, attended: false, leaves: true };
+      const launch = visitingLaunch(opener);
       const result = await setup
         .visit({ session, launch, writes, erases: true, signal: new AbortController().signal }, work)
         .catch((error: unknown) => ({ problem: messageOf(error) }));

@@ -1,7 +1,11 @@
 // Finds the sessions that an erasure reaches.
 import { existsSync } from "node:fs";
 import {
+  abortable,
+  type ErasedMessage,
   type Home,
+  type Host,
+  type Launch,
   mainChatOf,
   projectKeyOf,
   quietly,
@@ -10,6 +14,8 @@ import {
   type SessionInfo,
 } from "../../../core/index.ts";
 import { childrenOf } from "../store/children.ts";
+
+const WAIT_MS = 5000;
 
 /** The sessions that `ids` lead to by the links that `follows` allows, in either direction, with `ids` first. */
 function relatives(
@@ -29,14 +35,35 @@ function relatives(
 }
 
 /**
- * The sessions in which a message of `session` may have the same id. Only a copy has a date in its body, so any other
- * message is not in the sessions that this one was forked from.
+ * The sessions that may hold a message of this one: it, and those that are joined to it by forks. Those that have another
+ * message under its id are left out, unless it was `copied` from a branch and so has another id there.
  */
-export function holdersOf(home: Home, session: Session, { id, date }: Pick<Message, "id" | "date">): string[] {
-  const event = id < session.state.messages ? session.event<"message">(session.message(id).seq) : undefined;
-  const beganHere = event?.time === date && event.body.date === undefined;
-  return relatives(home.list(), [session.id], (link) => link === "fork" || (link === "parent" && !beganHere));
+export async function holdersOf(
+  { home, session, setup, opener }: Host,
+  { id, kind, date, copied }: Omit<ErasedMessage, "sessions">,
+): Promise<string[]> {
+  const related = relatives(home.list(), [session.id], (link) => link !== "child");
+  if (copied) return related;
+  const holders = [session.id];
+  for (const other of related.slice(1)) {
+    // Its host may be waiting for this one. A session that does not answer counts as a holder.
+    const signal = AbortSignal.timeout(WAIT_MS);
+    const visit = { session: other, launch: visitingLaunch(opener), writes: false, erases: true as const, signal };
+    const asked = setup.visit(visit, (client) => client.messages({ from: id, limit: 1 }));
+    const [theirs] = await abortable(asked, signal).catch((): Message[] => []);
+    if (!theirs || (theirs.kind === kind && theirs.date === date)) holders.push(other);
+  }
+  return holders;
 }
+
+/** How an erasure opens another session. */
+export const visitingLaunch = ({ cwd, env }: Launch): Launch => ({
+  cwd,
+  env,
+  flags: {},
+  attended: false,
+  leaves: true,
+});
 
 /** A worktree's session is known by the key that it recorded, even when its folder is gone. */
 function projectKeyFor(home: Home, { session, project }: SessionInfo): string | undefined {

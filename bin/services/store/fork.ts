@@ -91,10 +91,10 @@ function copyConversation(event: SessionEvent, parent: Session, fork: Session): 
     fork.appendUntyped(type, body);
 }
 
-function copyMemory({ type, body }: SessionEvent, fork: Session): void {
+function copyMemory({ type, body, erased }: SessionEvent, fork: Session): void {
   const { messages } = fork.state;
   if (type === "view.merged" && body.spans.reduce((sum, n) => sum + n, 0) <= messages) fork.append(type, body);
-  if (type === "summary" && body.id + body.n <= messages) copySummary(body, fork);
+  if (type === "summary" && body.id + body.n <= messages) copySummary({ body, erased }, fork);
 }
 
 /** A message's body for another chain. It keeps its date, and says if it was erased, since its new signature does not. */
@@ -107,12 +107,15 @@ export function copiedMessage(
   return { ...body, date: body.date ?? time, origin, erased: erased ?? body.erased };
 }
 
-/** Copies a summary, and renumbers the events that it names, which have other seqs in the new chain. */
-export function copySummary(body: Bodies["summary"], fork: Session): void {
+/** Copies a summary, says if it was erased, and renumbers the events that it names, which have other seqs in the new chain. */
+export function copySummary(
+  { body, erased }: Pick<JournalEvent<Bodies["summary"]>, "body" | "erased">,
+  fork: Session,
+): void {
   const sources =
     body.n === 1
       ? [fork.message(body.id).seq]
       : halvesOf(body).flatMap((half) => treeOf(fork).line(half)?.sources ?? []);
   const replaces = body.replaces === undefined ? undefined : (fork.summary(body.id, body.n)?.seq ?? null);
-  fork.append("summary", { ...body, sources, replaces });
+  fork.append("summary", { ...body, sources, replaces, erased: erased ?? body.erased });
 }

@@ -77,5 +77,5 @@ function copy(event: SessionEvent, from: SessionKeys, session: Session, moved: M
   const replaces = session.summary(body.id, body.n)?.seq ?? null;
   if (faultOfContent(session, { ...event, body: { ...body, replaces } })) return;
   // A lost message's summary replaces the line of the note that marks the loss.
-  copySummary({ ...body, replaces: treeOf(session).has(body) ? replaces : undefined }, session);
+  copySummary({ ...event, body: { ...body, replaces: treeOf(session).has(body) ? replaces : undefined } }, session);
 }

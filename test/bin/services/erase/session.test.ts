@@ -151,6 +151,7 @@ describe("erasing from a session", () => {
     const chat = await openChat();
     await chat.say("Both sessions have this one.");
     const { session } = await chat.client.fork({});
+    await chat.say("Only the parent has this one.");
     await chat.client.close();
     const fork = await openSession(chat.home, session);
     await fork.say("Only the fork has this one.");
@@ -159,6 +160,39 @@ describe("erasing from a session", () => {
     for (const message of [2, 0]) await fork.client.erase({ message });
     const [{ body }] = await fork.events("borrowed");
     expect(body.lines.map(({ text }: any) => text)).to.eql(["[message erased]", lines[1]!.text]);
+  });
+
+  it("keeps a line that was borrowed from a fork which has another message under that id", async () => {
+    const chat = await openChat();
+    await chat.say("Both sessions have this one.");
+    const { session } = await chat.client.fork({});
+    const fork = await openSession(chat.home, session);
+    await fork.say("Only the fork has this one.");
+    await fork.client.close();
+    await chat.say("Only the parent has this one.");
+    const lines = [0, 2].map((id) => ({ id, n: 1, text: `A summary of the fork's message ${id}.` }));
+    chat.host.session.append("borrowed", { session, provider: "scripted", lines });
+    for (const message of [2, 0]) await chat.client.erase({ message });
+    const [{ body }] = await chat.events("borrowed");
+    expect(body.lines.map(({ text }: any) => text)).to.eql(["[message erased]", lines[1]!.text]);
+  });
+
+  it("shows a changed line as erased in a fork too, whether it is a summary or its own source", async () => {
+    const chat = await openChat();
+    for (const text of ["Use walnut-7731.", "Use walnut-7731.".padEnd(900, " And so on."), "Nothing here."])
+      await chat.say(text);
+    await chat.client.summarize({});
+    await chat.client.erase({ texts: ["walnut-7731"] });
+    const fork = await openSession(chat.home, (await chat.client.fork({})).session);
+    for (const { client } of [chat, fork]) {
+      const erasedAt = async (n: number) =>
+        (await client.lines({ n, from: 0, limit: 9 })).flatMap(({ id, erased }) => (erased ? id : []));
+      expect([await erasedAt(1), await erasedAt(2)]).to.eql([
+        [0, 2],
+        [0, 2],
+      ]);
+    }
+    await fork.client.verify({});
   });
 
   it("writes again the summary of a reply that quoted the message, however that rewords it", async () => {
