@@ -1,6 +1,6 @@
 // Ends the process, with the right message and exit status.
 import { constants } from "node:os";
-import { AnnalError, CLOSED, codeOf, type ErrorCode, lacksAddressSpace, messageOf } from "../../core/index.ts";
+import { AnnalError, codeOf, type ErrorCode, lacksAddressSpace, messageOf } from "../../core/index.ts";
 import { queueTerminalOutput, writeOut } from "../../tui/terminal/output.ts";
 import { sanitize } from "../../tui/text/sanitize.ts";
 import { Stopped } from "../services/signals.ts";
@@ -44,8 +44,6 @@ async function finish(error: unknown): Promise<never> {
 export function guardProcess(): void {
   queueTerminalOutput();
   process.on("uncaughtException", (error) => {
-    // Sync and erasure swap the store under a running host, which may cut short any work in the background.
-    if (error === CLOSED) return;
     if (![...uncaughtErrorHandlers].some((handle) => handle(error))) void exitWith(error);
   });
   // A reader such as `head` may leave early, and a terminal may be closed.

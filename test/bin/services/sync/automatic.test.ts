@@ -43,6 +43,18 @@ describe("a session that was once pushed", () => {
     expect(remote.length).to.equal((await chat.tip()).events);
   });
 
+  it("waits with its push while the store is swapped", async () => {
+    const world = new FakeWorld();
+    const { remote, chat } = await pushed(2, { world });
+    await chat.say("hello");
+    await chat.host.swapStore(async () => {
+      for (let times = 0; times < 20; times++) await world.elapse(IDLE_MS);
+      expect(remote.length).to.equal(3);
+    });
+    await world.elapse(IDLE_MS);
+    await until(async () => remote.length === (await chat.tip()).events);
+  });
+
   it("never counts what it has just pulled as unpushed", async () => {
     const { machine } = await backFromB();
     const chat = await machine.open();
