@@ -171,6 +171,11 @@ const builds = await Promise.all([
   build({ ...options, entryPoints: library, outdir: join(dist, "conformance") }),
   build({
     ...options,
+    entryPoints: { worker: "plugins/tools/recall/builder-worker.ts" },
+    outdir: join(dist, "recall"),
+  }),
+  build({
+    ...options,
     entryPoints: { worker: "plugins/lib/media-worker.ts" },
     outdir: join(dist, "media"),
     chunkNames: "[name]-[hash]",
@@ -180,7 +185,7 @@ const builds = await Promise.all([
 ]);
 const wasm = "photon_rs_bg.wasm";
 cpSync(join(root, "node_modules", "@silvia-odwyer", "photon-node", wasm), join(dist, "media", wasm));
-// The package has 25 MB of binaries. Systems other than these seal with tweetnacl.
+// The package has 25 MB of binaries. Systems other than these seal with tweetnacl and sign with node:crypto.
 const sodium = ["linux-x64", "linux-arm64", "darwin-arm64"].map((platform) => {
   const binary = `node_modules/sodium-native/prebuilds/${platform}/sodium-native.node`;
   cpSync(join(root, binary), join(dist, "sodium", platform, "sodium-native.node"));

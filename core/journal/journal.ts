@@ -7,8 +7,8 @@ import { knownDamage, recordDamage } from "./damage.ts";
 import { canonical, digestOf, hashOf, type JournalEvent } from "./event.ts";
 import { type Head, HeadWriter, type Listing, readHead, refuseNewerFormat } from "./head.ts";
 import { FileDamage, Inspection } from "./inspection.ts";
-import { backgroundSignerOf, type SessionKeys, signerOf } from "./keys.ts";
-import { addHeader, decodeRecord, encodeBody, encodeRecord } from "./record.ts";
+import { type SessionKeys, signerOf } from "./keys.ts";
+import { decodeRecord, encodeRecord } from "./record.ts";
 import { type Sealer, sealerOf } from "./seal.ts";
 import { sortable, Store, STORE_VERSION } from "./store.ts";
 import type { Signed } from "./verify.ts";
@@ -60,9 +60,6 @@ export class Journal {
   private format = 1;
 
   private readonly sign: ((hash: string) => string) | undefined;
-  private signInBackground: ((hash: string) => Promise<string>) | undefined;
-  /** For each event whose signature is still being made, what completes its record. */
-  private readonly unsigned = new Map<number, (sig?: string) => void>();
   private readonly headWriter: HeadWriter;
   private lengthAtOpening = 0;
   private readonly cached = new Map<number, { event: JournalEvent; size: number }>();
@@ -114,10 +111,7 @@ export class Journal {
     return this.sign !== undefined;
   }
 
-  /**
-   * Signs and stages an event. It is durable once `synced` resolves. One that comes `inBulk` is signed on the thread
-   * pool, so its `sig` may be empty until then, and `readCached` finds it for a while.
-   */
+  /** Signs and stages an event. It is durable once `synced` resolves. `readCached` finds one that comes `inBulk` for a while. */
   append(type: string, body: object, inBulk = false): JournalEvent {
     if (!this.sign) throw READ_ONLY;
     const canonicalBody = canonical(body);
@@ -132,9 +126,9 @@ export class Journal {
       digest: digestOf(salt, canonicalBody),
     };
     const hash = hashOf(unsigned);
-    const event = { ...unsigned, sig: inBulk ? "" : this.sign(hash), salt, body };
-    if (inBulk) this.stageUnsigned({ event, hash, canonicalBody });
-    else this.stage({ event, hash, canonicalBody });
+    const event = { ...unsigned, sig: this.sign(hash), salt, body };
+    this.stage({ event, hash, canonicalBody });
+    if (inBulk) this.cache(event, canonicalBody.length + ENVELOPE_CHARACTERS);
     return event;
   }
 
@@ -165,7 +159,6 @@ export class Journal {
 
   /** Checks the event against its hash. */
   read(seq: number): JournalEvent {
-    this.unsigned.get(seq)?.();
     try {
       const record = this.store.get(eventKey(seq));
       if (!record) throw new Error("it is missing");
@@ -233,21 +226,6 @@ export class Journal {
   private raiseFormat(): void {
     this.format = STORE_VERSION;
     this.store.put("format", Buffer.from(String(STORE_VERSION)));
-  }
-
-  private stageUnsigned({ event, hash, canonicalBody }: Signed): void {
-    if (this.failure) throw this.failure;
-    const record = encodeBody(event, canonicalBody, this.sealer);
-    // A read that comes before the background signature signs at once. Ed25519 gives both the same result.
-    const complete = (sig = this.sign!(hash)): void => {
-      if (this.unsigned.delete(event.seq)) addHeader(record, Object.assign(event, { sig }), hash);
-    };
-    const sign = (this.signInBackground ??= backgroundSignerOf(this.keys.writer!));
-    this.store.putUnfinished(eventKey(event.seq), record, () => sign(hash).then(complete));
-    this.unsigned.set(event.seq, complete);
-    this.length += 1;
-    this.headHash = hash;
-    this.cache(event, canonicalBody.length + ENVELOPE_CHARACTERS);
   }
 
   private cache(event: JournalEvent, size: number): void {

@@ -1,5 +1,6 @@
 // Creates and merges a session's keys, and signs and verifies with Ed25519.
-import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from "node:crypto";
+import { createPublicKey, verify } from "node:crypto";
+import { keyPairOf } from "../util/ed25519.ts";
 import type { World } from "../util/world.ts";
 
 export const VISIBILITIES = ["private", "shared", "public"] as const;
@@ -14,16 +15,7 @@ export interface SessionKeys {
   local?: string;
 }
 
-const PKCS8_ED25519_PREFIX = "302e020100300506032b657004220420";
-
-function privateKeyOf(seed: string): KeyObject {
-  return createPrivateKey({ key: Buffer.from(PKCS8_ED25519_PREFIX + seed, "hex"), format: "der", type: "pkcs8" });
-}
-
-export function publicKeyOf(writer: string): string {
-  const { x } = createPublicKey(privateKeyOf(writer)).export({ format: "jwk" });
-  return Buffer.from(x!, "base64url").toString("hex");
-}
+export const publicKeyOf = (writer: string): string => keyPairOf(Buffer.from(writer, "hex")).publicKey.toString("hex");
 
 export function createKeys(visibility: Visibility, world: World): SessionKeys {
   const writer = world.random(32).toString("hex");
@@ -49,17 +41,8 @@ export function mergeKeys(held: SessionKeys | undefined, given: SessionKeys): Se
 }
 
 export function signerOf(writer: string): (hash: string) => string {
-  const key = privateKeyOf(writer);
-  return (hash) => sign(null, Buffer.from(hash, "hex"), key).toString("hex");
-}
-
-/** The same signatures, made on the thread pool. */
-export function backgroundSignerOf(writer: string): (hash: string) => Promise<string> {
-  const key = privateKeyOf(writer);
-  return (hash) =>
-    new Promise((resolve, reject) => {
-      sign(null, Buffer.from(hash, "hex"), key, (error, sig) => (error ? reject(error) : resolve(sig.toString("hex"))));
-    });
+  const pair = keyPairOf(Buffer.from(writer, "hex"));
+  return (hash) => pair.sign(Buffer.from(hash, "hex")).toString("hex");
 }
 
 const FIELD_PRIME = 2n ** 255n - 19n;

@@ -3,7 +3,7 @@
 // record also has the original's digest (32), after the salt.
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { sha256 } from "../util/text.ts";
-import { digestOf, digestOfBody, hashOf, type JournalEvent } from "./event.ts";
+import { digestOf, hashOf, type JournalEvent } from "./event.ts";
 import type { Sealer } from "./seal.ts";
 
 /** The bits of the encoding. */
@@ -11,18 +11,12 @@ const DEFLATED = 1;
 const ERASED = 2;
 const DEFLATE_FROM_BYTES = 1024;
 const NO_PREV = "0".repeat(64);
-const BLANK_HEADER = Buffer.alloc(104);
 
 /** Covers the signature too, so that a read finds any altered byte without the cost of verifying. */
 const checkOf = (hash: string, sig: string, standInDigest = ""): string =>
   sha256(hash + sig + standInDigest).slice(0, 16);
 
 export function encodeRecord(event: JournalEvent, hash: string, canonicalBody: string, sealer: Sealer): Buffer {
-  return addHeader(encodeBody(event, canonicalBody, sealer), event, hash);
-}
-
-/** A record with room for its header, which needs the signature. */
-export function encodeBody(event: JournalEvent, canonicalBody: string, sealer: Sealer): Buffer {
   const content = Buffer.from(`${JSON.stringify([event.time, event.type])}\n${canonicalBody}`);
   const deflate = content.length >= DEFLATE_FROM_BYTES;
   const clear = Buffer.concat([
@@ -30,13 +24,9 @@ export function encodeBody(event: JournalEvent, canonicalBody: string, sealer: S
     Buffer.from(event.salt + (event.erased ? event.digest : ""), "hex"),
     deflate ? deflateRawSync(content, { level: 1, chunkSize: content.length }) : content,
   ]);
-  return Buffer.concat([BLANK_HEADER, sealer.seal(clear)]);
-}
-
-export function addHeader(record: Buffer, event: JournalEvent, hash: string): Buffer {
-  const { prev, sig, erased } = event;
-  record.write(checkOf(hash, sig, erased && digestOfBody(event)) + (prev ?? NO_PREV) + sig, "hex");
-  return record;
+  const { prev, sig, erased, salt } = event;
+  const check = checkOf(hash, sig, erased && digestOf(salt, canonicalBody));
+  return Buffer.concat([Buffer.from(check + (prev ?? NO_PREV) + sig, "hex"), sealer.seal(clear)]);
 }
 
 /** Throws unless the record is exactly what was written for this session and seq. */

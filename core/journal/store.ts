@@ -41,7 +41,7 @@ export class Store {
   private closed = false;
   private staged: Writes = new Map();
   private writing: Writes = new Map();
-  private unfinished: (() => Promise<void>)[] = [];
+
   private lastBatch: Promise<void> = Promise.resolve();
 
   private constructor(
@@ -108,12 +108,6 @@ export class Store {
     this.staged.set(key, value);
   }
 
-  /** Puts a value whose bytes `finish` completes. The batch is written once all its values are complete. */
-  putUnfinished(key: string, value: Buffer, finish: () => Promise<void>): void {
-    this.put(key, value);
-    this.unfinished.push(finish);
-  }
-
   /**
    * Resolves when all that was put so far is on disk. After one failure it rejects for good, and nothing more is
    * written: on a disk that was full, LevelDB acknowledges later writes and loses them.
@@ -160,7 +154,6 @@ export class Store {
     this.writing = this.staged;
     this.staged = new Map();
     try {
-      if (this.unfinished.length > 0) await Promise.all(this.unfinished.splice(0).map((finish) => finish()));
       const batch = this.db.batch();
       for (const [key, value] of this.writing) {
         if (value) batch.put(key, value);

@@ -2,6 +2,7 @@
 import { createHmac } from "node:crypto";
 import type { Journal } from "../journal/journal.ts";
 import type { SessionKeys } from "../journal/keys.ts";
+import type { Sealer } from "../journal/seal.ts";
 
 /** A link is the XOR of this session's key and the one that made the digest. It is empty if they are the same. */
 const KEYED = /^keyed:([\w-]{22}|):([\w-]{22})$/;
@@ -11,11 +12,24 @@ const MOST_LINKS = 100;
 
 const hmac = (key: Uint8Array, text: string): Buffer => createHmac("sha256", key).update(text).digest().subarray(0, 16);
 
+/** Remembers the last result, since an import asks for the same one several times in a row. */
+function rememberingLast<Args extends unknown[], Result>(
+  compute: (...args: Args) => Result,
+): (...args: Args) => Result {
+  let last: { args: Args; result: Result } | undefined;
+  return (...args) => {
+    if (!last || args.some((each, at) => each !== last!.args[at])) last = { args, result: compute(...args) };
+    return last.result;
+  };
+}
+
 /** The key for origins that belongs to `writer`, XORed with `link`. */
-function linked(writer: string, link: string): Buffer {
+const linked = rememberingLast((writer: string, link: string): Buffer => {
   const mask = Buffer.from(link, "base64url");
   return Buffer.from(hmac(Buffer.from(writer, "hex"), "annal origins").map((byte, at) => byte ^ (mask[at] ?? 0)));
-}
+});
+
+const keyedDigestOf = rememberingLast((key: Buffer, origin: string): string => hmac(key, origin).toString("base64url"));
 
 const linksIn = ({ store }: Journal): string[] => store.get(LINKS_KEY)?.toString().split(",") ?? [];
 
@@ -24,7 +38,7 @@ export const isKeyed = (origin: string): boolean => KEYED.test(origin);
 /** Without a writer key it is empty. */
 export function keyedOrigin({ writer }: SessionKeys, origin: string, link = ""): string {
   if (isKeyed(origin)) return origin;
-  return writer === undefined ? "" : `keyed:${link}:${hmac(linked(writer, link), origin).toString("base64url")}`;
+  return writer === undefined ? "" : `keyed:${link}:${keyedDigestOf(linked(writer, link), origin)}`;
 }
 
 /** The origin for a copy of a message in another session, whose writer can then recognise it too. */
@@ -35,10 +49,10 @@ export function copiedOrigin(origin: string, from: SessionKeys, to: SessionKeys)
 }
 
 /** The key is hashed with a secret, since an origin is a digest of words that could be guessed. */
-export const originKey = (journal: Journal, origin: string): string => `h${journal.sealer.blind(origin)}`;
+export const originKey = rememberingLast((sealer: Sealer, origin: string): string => `h${sealer.blind(origin)}`);
 
 export function indexOrigin(journal: Journal, origin: string, seq: number): void {
-  journal.store.put(originKey(journal, origin), Buffer.from(String(seq)));
+  journal.store.put(originKey(journal.sealer, origin), Buffer.from(String(seq)));
   const link = KEYED.exec(origin)?.[1];
   if (link === undefined) return;
   const links = linksIn(journal);
@@ -47,6 +61,6 @@ export function indexOrigin(journal: Journal, origin: string, seq: number): void
 }
 
 export function hasOrigin(journal: Journal, origin: string): boolean {
-  const has = (form: string): boolean => journal.store.get(originKey(journal, form)) !== undefined;
+  const has = (form: string): boolean => journal.store.get(originKey(journal.sealer, form)) !== undefined;
   return has(origin) || linksIn(journal).some((link) => has(keyedOrigin(journal.keys, origin, link)));
 }

@@ -156,7 +156,7 @@ export class Session {
     const { type, body } = held;
     this.journal.replace(standIn);
     const [before, after] = [originOf(held), originOf(standIn as SessionEvent)];
-    if (before !== undefined) this.journal.store.put(originKey(this.journal, before), undefined);
+    if (before !== undefined) this.journal.store.put(originKey(this.journal.sealer, before), undefined);
     if (after !== undefined) indexOrigin(this.journal, after, standIn.seq);
     // The title is the only free text in the state. The checkpoint may have this one even if it is no longer the latest.
     if (type === "session.created" || type === "session.renamed") {

@@ -46,7 +46,7 @@ export async function verifyProjection(
       const key = indexKeyOf(event);
       const indexed = key === undefined ? event.seq : Number(journal.store.get(key)?.toString());
       const origin = originOf(event);
-      const lacksOrigin = origin !== undefined && !journal.store.get(originKey(journal, origin));
+      const lacksOrigin = origin !== undefined && !journal.store.get(originKey(journal.sealer, origin));
       // A later summary of the same line takes the key over.
       if (lacksOrigin || (indexed !== event.seq && !(indexed > event.seq && lookUp(journal, key!)))) {
         throw journal.damaged(`event ${event.seq} is missing from its index`);

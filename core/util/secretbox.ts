@@ -1,7 +1,7 @@
 // XSalsa20-Poly1305, as NaCl's secretbox. libsodium and tweetnacl give the same bytes, and libsodium is five times as fast.
 import { createRequire } from "node:module";
 import type nacl from "tweetnacl";
-import { quietly } from "./errors.ts";
+import { loadSodium, type Sodium } from "./sodium.ts";
 
 export const NONCE_BYTES = 24;
 const KEY_BYTES = 32;
@@ -14,20 +14,7 @@ export interface Secretbox {
   open(sealed: Buffer, key: Buffer): Buffer | undefined;
 }
 
-/** The binding checks no lengths. */
-interface Sodium {
-  crypto_secretbox_easy(box: Buffer, clear: Buffer, nonce: Buffer, key: Buffer): number;
-  crypto_secretbox_open_easy(clear: Buffer, box: Buffer, nonce: Buffer, key: Buffer): boolean;
-}
-
-const load = createRequire(import.meta.url);
-
-/** Throws where the build has no binary that this system can load. */
-export function sodiumBox(): Secretbox {
-  const platform = `${process.platform}-${process.arch}`;
-  const isBuilt = !import.meta.url.endsWith(".ts");
-  const folder = isBuilt ? "../sodium" : "../../node_modules/sodium-native/prebuilds";
-  const sodium = load(`${folder}/${platform}/sodium-native.node`) as Sodium;
+export function sodiumBox(sodium: Sodium): Secretbox {
   return {
     seal(clear, nonce, key) {
       const sealed = Buffer.allocUnsafe(NONCE_BYTES + TAG_BYTES + clear.length);
@@ -47,7 +34,7 @@ export function sodiumBox(): Secretbox {
 }
 
 export function tweetnaclBox(): Secretbox {
-  const { secretbox } = load("tweetnacl") as typeof nacl;
+  const { secretbox } = createRequire(import.meta.url)("tweetnacl") as typeof nacl;
   return {
     seal: (clear, nonce, key) => Buffer.concat([nonce, secretbox(clear, nonce, key)]),
     open(sealed, key) {
@@ -60,4 +47,9 @@ export function tweetnaclBox(): Secretbox {
 
 let fastest: Secretbox | undefined;
 
-export const secretbox = (): Secretbox => (fastest ??= quietly(sodiumBox) ?? tweetnaclBox());
+function chooseBox(): Secretbox {
+  const sodium = loadSodium();
+  return sodium ? sodiumBox(sodium) : tweetnaclBox();
+}
+
+export const secretbox = (): Secretbox => (fastest ??= chooseBox());

@@ -1,5 +1,6 @@
 // Sends requests through the Anthropic SDK, and translates its errors.
-import Anthropic, { type ClientOptions } from "@anthropic-ai/sdk";
+import { BaseAnthropic, type ClientOptions } from "@anthropic-ai/sdk/client";
+import { Messages } from "@anthropic-ai/sdk/resources/messages";
 import {
   type Account,
   failure,
@@ -38,7 +39,7 @@ export async function withClient<Result>(
   account: Account,
   model: string,
   fetch: ReplyStream["fetch"],
-  send: (client: Anthropic, needed: ReadonlySet<keyof typeof PATTERNS>) => Promise<Result>,
+  send: (client: BaseAnthropic, needed: ReadonlySet<keyof typeof PATTERNS>) => Promise<Result>,
 ): Promise<Result> {
   let workspace: string | undefined;
   try {
@@ -71,9 +72,10 @@ function clientFor(
   { endpoint, key, keyVariable }: Account,
   fetch: ReplyStream["fetch"],
   workspace?: string,
-): Anthropic {
+): BaseAnthropic {
   const isToken = keyVariable === "ANTHROPIC_AUTH_TOKEN";
-  const client = new Anthropic({
+  // The whole client would bring in every other API, which takes three times as long to load.
+  const client = new BaseAnthropic({
     // Passing both keeps the SDK from looking in the environment, or for profiles on disk.
     apiKey: isToken ? null : key,
     authToken: isToken ? key : null,
@@ -90,7 +92,7 @@ function clientFor(
   return client;
 }
 
-const rethrow = errorTranslator("Anthropic", Anthropic, ({ status, type, apiMessage, errorCode }) => {
+const rethrow = errorTranslator("Anthropic", BaseAnthropic, ({ status, type, apiMessage, errorCode }) => {
   const words = typeof apiMessage === "string" ? apiMessage : "";
   return serverError(status ?? STATUS_OF_TYPE[type ?? ""] ?? 500, words, `${type} ${errorCode}`);
 });
@@ -99,7 +101,7 @@ const rethrow = errorTranslator("Anthropic", Anthropic, ({ status, type, apiMess
 export async function respond(request: ModelRequest, stream: ReplyStream, account: Account): Promise<Reply> {
   const events = await withReadableReasoning(request, (readable) =>
     withClient(account, request.model, stream.fetch, (client, needed) =>
-      client.messages.create(bodyOf(readable, !needed.has("noEagerStreaming")), { signal: stream.signal }),
+      new Messages(client).create(bodyOf(readable, !needed.has("noEagerStreaming")), { signal: stream.signal }),
     ),
   );
   return readReply("Anthropic", events, new ReplyReader(stream, request.entries)).catch(rethrow);

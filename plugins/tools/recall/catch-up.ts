@@ -1,9 +1,10 @@
 // Brings the index up to the chat. It goes by the count of messages alone, so it does not matter how they arrived.
 import { setTimeout as pause } from "node:timers/promises";
 import { abortable, CLOSED } from "annal/plugin";
+import { builderFor } from "./choose-builder.ts";
+import { indexedBetween } from "./indexed.ts";
 import { type Pace, pacer } from "./pace.ts";
-import { repeatsTheChat } from "./passages.ts";
-import { SegmentBuilder } from "./segment-builder.ts";
+import { type Indexed, SegmentBuilder } from "./segment-builder.ts";
 import { Segment } from "./segment.ts";
 import {
   append,
@@ -23,10 +24,11 @@ import { forgetTerms } from "./words.ts";
 
 /** A search indexes this much for itself in memory, and neither writes nor waits. */
 export const TAIL = { messages: 192, characters: 500_000 };
+const BATCH = { messages: 1024, characters: 2_000_000 };
 const REPORT_MS = 250;
 const MAX_REPAIRS = 3;
 /** A job that follows an import waits this long for the next batch, and holds the import up when this far behind. */
-const FOLLOWING = { patienceMs: 2000, mostBehind: 512, pollMs: 5 };
+const FOLLOWING = { patienceMs: 2000, mostBehind: 1024, pollMs: 5 };
 
 export interface Progress {
   indexed: number;
@@ -44,10 +46,15 @@ interface Job {
 /** A session's index has one writer at a time. */
 const jobs = new Map<string, Job>();
 
-function addNext({ messages }: Chat, builder: SegmentBuilder, pace: Pace): Promise<void> {
-  const message = messages.get(builder.to);
-  const before = builder.last ?? (message.id > 0 ? messages.get(message.id - 1) : undefined);
-  return builder.add(message, repeatsTheChat(message, before), pace);
+async function nextBatch(chat: Chat, from: number, end: number, pace: Pace): Promise<Indexed[]> {
+  const batch: Indexed[] = [];
+  let characters = 0;
+  for (const message of indexedBetween(chat, from, Math.min(end, from + BATCH.messages))) {
+    batch.push(message);
+    if ((characters += message.text.length) >= BATCH.characters) break;
+    await pace();
+  }
+  return batch;
 }
 
 /** A new segment absorbs earlier ones that are under twice its size, so there are never many small ones. */
@@ -73,21 +80,31 @@ async function indexAll(chat: Chat, job: Job, firstBad: number): Promise<void> {
   if (firstBad < slots.length) await truncate(chat, slots, firstBad);
   slots = slots.slice(0, firstBad);
 
-  const builder = new SegmentBuilder(job.followsUntil > 0 ? Infinity : end - endOf(slotsToKeep(slots, end)));
-  while (endOf(slots) < end) {
-    job.indexed = Math.max(job.indexed, endOf(slots));
-    const kept = slotsToKeep(slots, end);
-    builder.begin(endOf(kept));
-    while (builder.to < end && !builder.full) {
-      await addNext(chat, builder, pace);
-      job.indexed = Math.max(job.indexed, builder.to);
-      if (builder.to === end && job.followsUntil > 0) end = await countAfter(chat, job, end);
+  const builder = await builderFor(job.followsUntil > 0 ? Infinity : end - endOf(slotsToKeep(slots, end)));
+  try {
+    while (endOf(slots) < end) {
+      job.indexed = Math.max(job.indexed, endOf(slots));
+      const kept = slotsToKeep(slots, end);
+      builder.begin(endOf(kept));
+      while (builder.to < end && !builder.full) {
+        await builder.addAll(await nextBatch(chat, builder.to, end, pace), pace);
+        job.indexed = Math.max(job.indexed, builder.to);
+        if (builder.to === end && job.followsUntil > 0) end = await countAfter(chat, job, end);
+      }
+      const parts = await builder.finish(pace);
+      const slot = {
+        from: builder.from,
+        to: builder.to,
+        parts: parts.length,
+        check: checkOf(parts),
+        full: builder.full,
+      };
+      if (kept.length < slots.length) await truncate(chat, slots, kept.length);
+      await append(chat, kept, slot, parts, pace);
+      slots = [...kept, slot];
     }
-    const parts = await builder.finish(pace);
-    const slot = { from: builder.from, to: builder.to, parts: parts.length, check: checkOf(parts), full: builder.full };
-    if (kept.length < slots.length) await truncate(chat, slots, kept.length);
-    await append(chat, kept, slot, parts, pace);
-    slots = [...kept, slot];
+  } finally {
+    await builder.close?.();
   }
 }
 
@@ -160,8 +177,8 @@ async function tailFrom(chat: Chat, from: number, to: number): Promise<Segment[]
   const pace = pacer(chat.signal);
   const builder = new SegmentBuilder(to - from);
   builder.begin(from);
-  while (builder.to < to) {
-    await addNext(chat, builder, pace);
+  for (const message of indexedBetween(chat, from, to)) {
+    await builder.add(message, pace);
     if (builder.characters > TAIL.characters) return undefined;
   }
   const parts = await builder.finish(pace);

@@ -1,9 +1,9 @@
-// Writes the format that segment.ts describes.
-import { KINDS, type Message } from "annal/plugin";
+// Writes the format that segment.ts describes. It also runs in a worker, and so takes no value from the SDK.
+
 import { Occurrences } from "./occurrences.ts";
 import type { Pace } from "./pace.ts";
-import { isSpoken, passageCount, passageOf, searchedText, speakerOf } from "./passages.ts";
-import { ASKS, blockOf, ENTRY, entryKeyOf, HIDDEN } from "./segment.ts";
+import { passageCount, passageOf } from "./passages.ts";
+import { ASKS, blockOf, ENTRY, entryKeyOf } from "./segment.ts";
 import { Writer } from "./varints.ts";
 import { WordCache } from "./word-cache.ts";
 import { hashOf, speakerTermOf } from "./words.ts";
@@ -19,12 +19,33 @@ const COMMON_ONE_IN = 300;
 /** These bound the memory and the time that building one takes. */
 const FULL = { messages: 16_384, characters: 16_000_000, occurrences: 2_000_000 };
 
-export class SegmentBuilder {
+/** What the index takes of a message. */
+export interface Indexed {
+  /** As in `Outline`. */
+  kind: number;
+  isSpoken: boolean;
+  time: number;
+  speakers: string[];
+  text: string;
+}
+
+/** Builds one segment after another. `from` and `to` are those of the current one. */
+export interface Builder {
+  readonly from: number;
+  readonly to: number;
+  readonly full: boolean;
+  begin(from: number): void;
+  /** Adds the next messages, and stops once the segment is full. */
+  addAll(messages: Indexed[], pace: Pace): Promise<void>;
+  finish(pace: Pace): Promise<Uint8Array[]>;
+  close?(): Promise<unknown>;
+}
+
+export class SegmentBuilder implements Builder {
   from = 0;
   to = 0;
   characters = 0;
-  /** The segment's latest message. */
-  last: Message | undefined;
+
   private lastTime = 0;
   private readonly outline = new Writer();
   private readonly times = new Writer();
@@ -47,34 +68,35 @@ export class SegmentBuilder {
   begin(from: number): void {
     this.from = this.to = from;
     this.characters = this.lastTime = 0;
-    this.last = undefined;
+
     this.occurrences.clear();
     this.speakers.clear();
     this.spoken = [];
   }
 
-  /** A hidden message keeps its place, and has no terms. */
-  async add(message: Message, hidden: boolean, pace: Pace): Promise<void> {
+  async addAll(messages: Indexed[], pace: Pace): Promise<void> {
+    for (const message of messages) if (!this.full) await this.add(message, pace);
+  }
+
+  async add({ kind, isSpoken, time, speakers, text }: Indexed, pace: Pace): Promise<void> {
     const { occurrences } = this;
-    const text = hidden ? "" : searchedText(message);
-    const asks = isSpoken(message.kind) && /[?？]\W{0,4}$/.test(text.slice(-5));
-    this.outline.number(text.length * 16 + (asks ? ASKS : 0) + (hidden ? HIDDEN : KINDS.indexOf(message.kind)));
-    const time = Date.parse(message.date) || 0;
+    const asks = isSpoken && /[?？]\W{0,4}$/.test(text.slice(-5));
+    this.outline.number(text.length * 16 + (asks ? ASKS : 0) + kind);
     this.times.signed(time - this.lastTime);
     this.lastTime = time;
 
-    for (const hash of speakerOf(message).map(speakerTermOf).map(hashOf)) {
+    for (const hash of speakers.map(speakerTermOf).map(hashOf)) {
       this.speakers.add(hash);
       occurrences.add(hash | 0);
     }
     for (let index = 0; index < passageCount(text.length); index++) {
       const { start, end } = passageOf(text, index);
       this.words.scan(text, start, end, occurrences);
-      occurrences.passage = this.spoken.push(isSpoken(message.kind));
+      occurrences.passage = this.spoken.push(isSpoken);
       if (index % 16 === 0) await pace();
     }
     this.characters += text.length;
-    this.last = message;
+
     this.to += 1;
   }
 

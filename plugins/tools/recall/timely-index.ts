@@ -1,5 +1,6 @@
 // As much of the index as can be had while a turn waits. It never waits for indexing.
 import QuickLRU from "quick-lru";
+import { indexedOf } from "./indexed.ts";
 import { isTalk } from "./kinds.ts";
 import { jobFor, TAIL } from "./catch-up.ts";
 import type { Pace } from "./pace.ts";
@@ -42,7 +43,7 @@ async function chunkOf(
   while (builder.to < to) {
     const message = chat.messages.get(builder.to);
     const isHidden = !isTalk(message) || wanted.isInSight(message.id);
-    await builder.add(message, isHidden || message.text.length > LONGEST_UNINDEXED, wanted.pace);
+    await builder.add(indexedOf(message, isHidden || message.text.length > LONGEST_UNINDEXED), wanted.pace);
   }
   const parts = await builder.finish(wanted.pace);
   return new Segment(from, to, async (part) => parts[part]!);

@@ -7,6 +7,8 @@ import { Journal } from "../../../core/journal/journal.ts";
 import { createKeys, signerOf, verifierOf } from "../../../core/journal/keys.ts";
 import { realWorld } from "../../../core/util/world.ts";
 import { afterTest, scratch } from "../../support/scratch.ts";
+import { nodeKeyPair, sodiumKeyPair } from "../../../core/util/ed25519.ts";
+import { loadSodium } from "../../../core/util/sodium.ts";
 
 const sample = readFileSync(new URL("../../fixtures/envelope.jsonl", import.meta.url), "utf8");
 const hex = (bytes: Uint8Array) => Buffer.from(bytes).toString("hex");
@@ -28,24 +30,15 @@ describe("signing", () => {
     expect(journal.length).to.equal(3);
   });
 
-  it("gives the same bytes in bulk, whether an event is read before it is on disk or after", async () => {
-    const events = sample
-      .trim()
-      .split("\n")
-      .map((line) => JSON.parse(line));
-    let wanted: any;
-    const world = { ...realWorld, now: () => Date.parse(wanted.time), random: () => fromHex(wanted.salt) };
-    const [directory, keys] = [scratch(), keysOf(Buffer.alloc(32, 7))];
-    const journal = await Journal.create(directory, keys, world);
-    const appended = [];
-    for (wanted of events) appended.push(journal.append(wanted.type, wanted.body, true));
-    expect(journal.read(1)).to.deep.equal(events[1]);
-    await journal.close();
-    expect(appended).to.deep.equal(events);
-
-    const reopened = await Journal.open(directory, keys, world);
-    afterTest(() => reopened.close());
-    expect(events.map(({ seq }) => reopened.read(seq))).to.deep.equal(events);
+  it("gives the same key and signature with libsodium and without it", () => {
+    const property = fc.property(fc.uint8Array({ minLength: 32, maxLength: 32 }), fc.uint8Array(), (seed, message) => {
+      const [first, second] = [sodiumKeyPair(loadSodium()!, Buffer.from(seed)), nodeKeyPair(Buffer.from(seed))].map(
+        (pair) => [hex(pair.publicKey), hex(pair.sign(Buffer.from(message)))],
+      );
+      expect(first).to.eql(second);
+    });
+    fc.assert(property, { seed: 1, numRuns: 30 });
+    expect(() => signerOf("abcd")).to.throw("seed");
   });
 
   it("agrees with tweetnacl in both directions", async () => {

@@ -1,5 +1,8 @@
 import { expect } from "chai";
-import { sodiumBox, tweetnaclBox } from "../../../core/util/secretbox.ts";
+import { sodiumBox as boxWith, tweetnaclBox } from "../../../core/util/secretbox.ts";
+import { loadSodium } from "../../../core/util/sodium.ts";
+
+const sodiumBox = () => boxWith(loadSodium()!);
 
 describe("secretbox", () => {
   const [key, nonce] = [Buffer.alloc(32, "key"), Buffer.alloc(24, "nonce")];

@@ -49,7 +49,7 @@ describe("importing again", () => {
     const stored = filesBelow(chat.home)
       .map((path) => readFileSync(path, "latin1"))
       .join("");
-    expect(stored).to.include(originKey(session.journal, origin)).and.not.include(origin);
+    expect(stored).to.include(originKey(session.journal.sealer, origin)).and.not.include(origin);
 
     const fork = await openImporting(chat.options);
     expect(fork.client.session).not.to.equal(chat.client.session);
