@@ -29,11 +29,13 @@ import {
 export function offeredTools(
   host: Runtime,
   launch: Launch,
+  onlyNamed?: string,
 ): (Registered<Tool> & { isDeferred: boolean; bySandbox: BySandbox })[] {
   const contexts = new Map<string, PluginContext>();
   const contextOf = (plugin: string): PluginContext =>
     contexts.get(plugin) ?? contexts.set(plugin, host.contextFor(plugin, launch, host.signal)).get(plugin)!;
   return host.registry.all("tool").flatMap(({ plugin, item }) => {
+    if (onlyNamed !== undefined && item.name !== onlyNamed) return [];
     try {
       const description = item.describe ? item.describe(contextOf(plugin)) : item.description;
       if (typeof description !== "string") return [];

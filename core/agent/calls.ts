@@ -136,9 +136,8 @@ export class CallRunner {
   private async find(name: string): Promise<Registered<Tool>> {
     const { host, launch, signal } = this;
     const isNamed = ({ item }: Registered<Tool>): boolean => item.name === name;
-    if (!offeredTools(host, launch).some(isNamed)) {
-      await abortable(host.tellPlugins("missing-tool", launch, signal), signal);
-    }
+    if (offeredTools(host, launch, name).length > 0) return host.registry.find("tool", name)!;
+    await abortable(host.tellPlugins("missing-tool", launch, signal), signal);
     const offered = offeredTools(host, launch);
     if (offered.some(isNamed)) return host.registry.find("tool", name)!;
     const { mode } = settingsOf(host, launch);

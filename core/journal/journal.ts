@@ -1,6 +1,7 @@
 // Stores one chain of signed events on disk, and detects damage to it. It knows nothing of what the events mean.
 import { join } from "node:path";
 import { setTimeout as pause, setImmediate as yieldToEventLoop } from "node:timers/promises";
+import QuickLRU from "quick-lru";
 import { AnnalError, CLOSED, codeOf, messageOf, quietly } from "../util/errors.ts";
 import type { World } from "../util/world.ts";
 import { knownDamage, recordDamage } from "./damage.ts";
@@ -26,6 +27,8 @@ const MAX_EVENTS_IN_LOG = 40_000;
 
 const CACHE_CHARACTERS = 5_000_000;
 const ENVELOPE_CHARACTERS = 500;
+/** A search reads the same few messages again and again. */
+const LATELY_READ = { events: 256, recordBytes: 4000 };
 
 const FIRST_SWEEP_MS = 3000;
 const BETWEEN_SWEEPS_MS = 60_000;
@@ -64,6 +67,7 @@ export class Journal {
   private lengthAtOpening = 0;
   private readonly cached = new Map<number, { event: JournalEvent; size: number }>();
   private cachedSize = 0;
+  private readonly latelyRead = new QuickLRU<number, JournalEvent>({ maxSize: LATELY_READ.events });
   private readonly closing = new AbortController();
 
   private constructor(
@@ -148,6 +152,7 @@ export class Journal {
     this.store.put(eventKey(standIn.seq), encodeRecord(standIn, hashOf(standIn), canonical(standIn.body), this.sealer));
     const cached = this.cached.get(standIn.seq);
     if (cached) cached.event = standIn;
+    this.latelyRead.delete(standIn.seq);
     this.raiseFormat();
   }
 
@@ -158,11 +163,13 @@ export class Journal {
   }
 
   /** Checks the event against its hash. */
-  read(seq: number): JournalEvent {
+  read(seq: number, { keep = false } = {}): JournalEvent {
     try {
       const record = this.store.get(eventKey(seq));
       if (!record) throw new Error("it is missing");
-      return decodeRecord(record, this.id, seq, this.sealer);
+      const event = decodeRecord(record, this.id, seq, this.sealer);
+      if (keep && record.length <= LATELY_READ.recordBytes) this.latelyRead.set(seq, event);
+      return event;
     } catch (error) {
       if (error === CLOSED) throw error;
       if (codeOf(error) === "LEVEL_IO_ERROR") {
@@ -173,9 +180,9 @@ export class Journal {
     }
   }
 
-  /** Like `read`, but may return a recent bulk event from memory. The caller must not change the event. */
+  /** Like `read`, but may return a recent event from memory. The caller must not change the event. */
   readCached(seq: number): JournalEvent {
-    return this.cached.get(seq)?.event ?? this.read(seq);
+    return this.cached.get(seq)?.event ?? this.latelyRead.get(seq) ?? this.read(seq, { keep: true });
   }
 
   async *scan(from: number, until: number, { cached = false } = {}): AsyncGenerator<JournalEvent> {

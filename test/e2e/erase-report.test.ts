@@ -42,6 +42,16 @@ describe("what an erasure tells the user", () => {
     expect(stdout).to.contain("It is in .env, notes/[erased].txt, where").and.contain("Other projects' chats");
   });
 
+  it("says so when a pull erases here", async () => {
+    const { annal } = await chatWithSecret();
+    const other = Annal.withDemo();
+    await annal.ok("sync", "push", scratch());
+    await other.ok("sync", "pull", await annal.ok("sync", "link", "--write"));
+    await annal.pipe(SECRET, "erase", "--yes");
+    expect(await other.ok("sync", "pull")).to.contain("is now erased here too");
+    expect(await other.ok("sync", "pull")).not.to.contain("erased");
+  });
+
   it("names a remote that is down and one that keeps the text, and the command that it gives works", async () => {
     const { annal, id } = await chatWithSecret();
     const [relay, drives] = [await TestRelay.start({ deletes: false }), scratch({ "up/x": "", "down/x": "" })];

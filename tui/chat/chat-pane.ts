@@ -175,7 +175,7 @@ export class ChatPane implements Pane {
     if (prompt?.guard.noteText(text, pasted, composer.editor.text)) composer.type("\n");
     if (pasted) composer.paste(text);
     else composer.type(text);
-    this.feed.noteTyping(() => composer.editor.value);
+    this.feed.noteTyping(text, () => composer.editor.value);
   }
 
   act(action: Action): boolean {

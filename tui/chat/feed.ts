@@ -22,8 +22,10 @@ import { Transcript } from "./transcript.ts";
 const STATUS_INTERVAL_MS = 30;
 /** After news from the host, the status waits this long, so that a turn can send its next request first. */
 const STATUS_DELAY_MS = 20;
-/** Recall begins once the typing has paused for this long, on a draft of up to this length. */
+/** Recall begins at the end of a sentence, or once the typing has paused for this long, on a draft of up to this length. */
 const SEARCH_AHEAD = { afterMs: 300, characters: 4000 };
+const ENDS_SENTENCE = /[.?!。？！]$/;
+const AFTER_FRAME_MS = 10;
 const EXPECT_EVERY_MS = 500;
 /** The key's frame reaches the terminal first. Then the host gets ready, and then recall. */
 const EXPECT_AFTER_MS = 50;
@@ -64,6 +66,7 @@ export class Feed {
   private unshown = "";
   private stale = false;
   private timer: NodeJS.Timeout | undefined;
+  private hasSearched = false;
   private draftTimer: NodeJS.Timeout | undefined;
   private closed = false;
   private replaced = false;
@@ -101,18 +104,24 @@ export class Feed {
   }
 
   /** Called as the user types. `draft` is read when they pause. */
-  noteTyping(draft: () => string): void {
+  noteTyping(typed: string, draft: () => string): void {
     if (performance.now() - this.expectedAt > EXPECT_EVERY_MS) {
-      if (this.expectedAt === -Infinity) setTimeout(() => rehearseSearch(this.client), REHEARSE_AFTER_MS).unref();
+      if (this.expectedAt === -Infinity)
+        setTimeout(() => this.hasSearched || rehearseSearch(this.client), REHEARSE_AFTER_MS).unref();
       this.expectedAt = performance.now();
       setTimeout(() => expectMessage(this.client), EXPECT_AFTER_MS).unref();
     }
     clearTimeout(this.draftTimer);
-    this.draftTimer = setTimeout(() => {
-      const text = draft();
-      if (text.length <= SEARCH_AHEAD.characters && text.trim() && parseLine(text).type === "message")
-        searchAhead(this.client, text);
-    }, SEARCH_AHEAD.afterMs).unref();
+    this.draftTimer = setTimeout(
+      () => {
+        const text = draft();
+        if (text.length <= SEARCH_AHEAD.characters && text.trim() && parseLine(text).type === "message") {
+          this.hasSearched = true;
+          searchAhead(this.client, text);
+        }
+      },
+      ENDS_SENTENCE.test(typed.slice(-1)) ? AFTER_FRAME_MS : SEARCH_AHEAD.afterMs,
+    ).unref();
   }
 
   async close(): Promise<void> {

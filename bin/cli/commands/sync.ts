@@ -81,6 +81,11 @@ async function pull(invocation: Invocation, { target, follow, from }: SyncFlags)
     await join(await invocation.setup(), link, invocation.project, signalOf(stopped));
   }
   const client = await invocation.open(link?.session ?? invocation.existing());
+  let erased = "";
+  client.subscribe((news) => {
+    if (news.type === "replaced" && news.erased && !isNew)
+      erased = " What was erased on another device is now erased here too.";
+  });
   const result = await request(client, { action: "pull", link: link && printLink(link) }, stopped);
   // Event 0 came before the session could be opened.
   if (isNew) result.received! += 1;
@@ -94,7 +99,7 @@ async function pull(invocation: Invocation, { target, follow, from }: SyncFlags)
   const opening = isCurrent
     ? ` Session ${shortId(session)} is now this project's chat, and all that is said in it is pushed to ${urls}.`
     : ` Open it with \`annal --session ${shortId(session)}\`.${pushed}`;
-  const summary = describeTransfer(result) + (link ? opening : "");
+  const summary = describeTransfer(result) + erased + (link ? opening : "");
   if (!follow) return { text: summary, json: { session, ...result } };
   tell(summary);
   await watch(client, invocation.flags.json, stopped);

@@ -6,6 +6,8 @@ import { SocketServer } from "./socket-server.ts";
 
 /** A command that ends within this time never opens its socket. Other processes wait for the database instead. */
 const BRIEF_MS = 1000;
+/** Listening loads more of Node, which the first frame and the first request should not wait for. */
+const OPENS_AFTER_MS: Record<Role, number> = { brief: BRIEF_MS, run: 150, chat: 150, serve: 0 };
 
 export class Hosting {
   /** Set once the last client of this process has closed. */
@@ -25,7 +27,7 @@ export class Hosting {
     host.beforeSwap = () => this.server.open();
     if (role === "run") host.inbox.lastLaunch = host.opener;
     host.inbox.launches.readsOnly = role === "brief";
-    this.opening = setTimeout(() => void this.server.open(), role === "brief" ? BRIEF_MS : 0);
+    this.opening = setTimeout(() => void this.server.open(), OPENS_AFTER_MS[role]);
   }
 
   /** Connects a client of this process. When the last of them closes, the process gives the session up. */

@@ -74,7 +74,7 @@ export const BLAME_COMMANDS: LocalCommand[] = [
       positionals: { file: { type: "string" } },
       example: ["annal blame src/app.ts | less", "Lines that a person wrote have no request"],
     },
-    run: async (args, context) => (await import("./commands.ts")).runBlame(args, context),
+    run: async (args, context) => (await import("./blame-command.ts")).runBlame(args, context),
   },
   {
     name: "why",
@@ -89,7 +89,7 @@ export const BLAME_COMMANDS: LocalCommand[] = [
       },
       example: ["annal why src/app.ts:12", "Who asked for it, what the agent said, and who approved it"],
     },
-    run: async (args, context) => (await import("./commands.ts")).runWhy(args, context),
+    run: async (args, context) => (await import("./why-command.ts")).runWhy(args, context),
   },
 ];
 

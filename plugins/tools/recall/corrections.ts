@@ -4,7 +4,7 @@ import type { Message } from "annal/plugin";
 import { isRoutine, OBJECTS, SUPPOSES, TELLS_OF_CHANGE, TELLS_OF_NOW } from "./english.ts";
 import { type Examined, Examiner } from "./examine.ts";
 import { withoutReportHead } from "./kinds.ts";
-import type { Pace } from "./pace.ts";
+import { flatMapPaced, type Pace } from "./pace.ts";
 import { keepSentences, passageOf, sentencesAround } from "./passages.ts";
 import { type Concept, type Query, queryOf, tellingWordsOf, termsIn } from "./query.ts";
 import type { Chat } from "./stored-index.ts";
@@ -80,6 +80,9 @@ export function givesOtherNumber(stated: string, later: string): boolean {
   return before.length > 0 && numbersIn(later).some((number) => !before.includes(number));
 }
 
+const hasAnySign = (stated: string, later: string): boolean =>
+  TELLS_OF_CHANGE.test(later) || givesOtherNumber(stated, later) || TELLS_OF_NOW.test(later);
+
 /** A factor for how clearly a sentence says that something has changed. */
 function signOfChange(
   stated: string,
@@ -131,11 +134,13 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
     ...later(true, READ.short, CORRECTIONS.least / CORRECTIONS.bothSigns),
     ...later(false, READ.long, CORRECTIONS.least),
   ];
-  const found = candidates.flatMap(({ match }) => {
+  const found = await flatMapPaced(candidates, pace, ({ match, score: most }) => {
     const message = withoutReportHead(messages.get(match.id));
     // Imported history may have a later id and an earlier date.
     if (message.leftOut || !allows(message) || Date.parse(message.date) < Date.parse(date)) return [];
     if (match.passages > 1 && !TELLS_OF_CHANGE.test(passageText(message.text, match.passage))) return [];
+    const mayMention = search.isUnasked && match.passages === 1 && most >= CORRECTIONS.mention;
+    if (match.passages === 1 && !mayMention && !hasAnySign(stated, message.text)) return [];
     const examined = examiner.examine({ id: match.id, score: 0, passage: match.passage }, message);
     if (!examined) return [];
     const said = keepSentences(
@@ -146,8 +151,7 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
     const shared = { words: bitCount(held), ofQuery: bitCount(held & ofQuery & ofStated) };
     const score = scoreOf(held, match) * signOfChange(stated, said, shared, match);
     const isMention = score < CORRECTIONS.least;
-    const mayMention = search.isUnasked && match.passages === 1 && shared.words > 1;
-    if (isMention && !(mayMention && scoreOf(held, match) >= CORRECTIONS.mention)) return [];
+    if (isMention && !(mayMention && shared.words > 1 && scoreOf(held, match) >= CORRECTIONS.mention)) return [];
     const scored = { ...examined, score: isMention ? scoreOf(held, match) : score };
     return [{ examined: scored, isMention, terms: termsIn(said) }];
   });

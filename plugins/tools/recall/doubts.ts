@@ -48,6 +48,7 @@ export async function doubtsOf(hit: Examined, search: CorrectionSearch, enough: 
     const score = signs && signs + matches.weightOf(examiner.heldIn(message.text) & shared);
     const doubt = score > 0 && ofStated.examine({ id, score, passage: 0 }, message);
     if (doubt && doubts.push(doubt) >= enough) break;
+    await pace();
   }
   return doubts.sort((a, b) => b.score - a.score || b.id - a.id);
 }

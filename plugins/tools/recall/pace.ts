@@ -16,3 +16,16 @@ export function pacer(signal?: AbortSignal): Pace {
   };
   return () => (performance.now() < sliceEnd ? undefined : rest());
 }
+
+export async function flatMapPaced<Item, Result>(
+  items: Item[],
+  pace: Pace,
+  map: (item: Item) => Result[],
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const item of items) {
+    results.push(...map(item));
+    await pace();
+  }
+  return results;
+}

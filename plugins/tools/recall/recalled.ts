@@ -4,7 +4,7 @@ import { correctionsOf } from "./corrections.ts";
 import { doubtsOf } from "./doubts.ts";
 import { type Examined, Examiner } from "./examine.ts";
 import { isTalk } from "./kinds.ts";
-import { type Pace, pacer } from "./pace.ts";
+import { flatMapPaced, type Pace, pacer } from "./pace.ts";
 import { excerptFrom, sentencesAround } from "./passages.ts";
 import { queryOf } from "./query.ts";
 import { byScore } from "./rank.ts";
@@ -124,21 +124,21 @@ async function hitsOf(chat: Chat, talk: TalkSegment[], topic: Topic, wish: Wish,
     const message = messages.get(id);
     return message.leftOut || !allows(message) ? undefined : examiner.examine({ id, score: 0, passage }, message);
   };
-  const confirmed = (candidates: Scored[], best = 0): Hit[] =>
-    candidates
-      .flatMap(({ match, before, score: most }): Hit[] => {
-        if (most < RECALLED.ofBest * best) return [];
-        const examined = read(match.id, match.all === 0 ? undefined : match.passage);
-        if (!examined) return [];
-        const close = examiner.heldIn(sentencesAround(messages.get(match.id).text, examined.span));
-        const lent = before.some(({ id }) => messages.get(id).leftOut) ? [] : before;
-        const score = scoreOf(close, match, lent);
-        best = Math.max(best, score);
-        const lenders = lendersOf(match, lent).flatMap(([{ id, all }]) => ((all & ~close) === 0 ? [] : id));
-        return score > 0 ? [{ ...examined, score, lenders: lenders.reverse() }] : [];
-      })
-      .sort(byScore);
-  const hits = inOrderOfUse(chat, confirmed(candidatesOf(false)), confirmed(candidatesOf(true)));
+  const confirmed = async (candidates: Scored[], best = 0): Promise<Hit[]> => {
+    const found = await flatMapPaced(candidates, pace, ({ match, before, score: most }): Hit[] => {
+      if (most < RECALLED.ofBest * best) return [];
+      const examined = read(match.id, match.all === 0 ? undefined : match.passage);
+      if (!examined) return [];
+      const close = examiner.heldIn(sentencesAround(messages.get(match.id).text, examined.span));
+      const lent = before.some(({ id }) => messages.get(id).leftOut) ? [] : before;
+      const score = scoreOf(close, match, lent);
+      best = Math.max(best, score);
+      const lenders = lendersOf(match, lent).flatMap(([{ id, all }]) => ((all & ~close) === 0 ? [] : id));
+      return score > 0 ? [{ ...examined, score, lenders: lenders.reverse() }] : [];
+    });
+    return found.sort(byScore);
+  };
+  const hits = inOrderOfUse(chat, await confirmed(candidatesOf(false)), await confirmed(candidatesOf(true)));
 
   const groups: Group[] = [];
   const search = { messages, talk, query: queryOf(topic.concepts), allows: isTalk, pace, isUnasked: true };
