@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
+import pLimit from "p-limit";
 import {
   type Home,
   type Host,
@@ -20,6 +21,8 @@ const READ_ONLY_COMMAND_MS = 1000;
 
 /** Large enough for the mirror to keep up with an import, whose events it then takes from memory. */
 const PACK_BYTES = 2_000_000;
+/** Each turn has a pack, and writing one is mostly waiting for the disk. */
+const REWRITES_AT_ONCE = 8;
 
 export const mirrorOf = (home: Home, session: string): string => join(home.path, "mirror", session);
 
@@ -113,20 +116,28 @@ export async function dropFromMirror(home: Home, session: string, from: number):
 export async function eraseInMirror(home: Home, session: Session, report: (done: number) => void): Promise<void> {
   const folder = mirrorOf(home, session.id);
   const { erasures } = session.journal;
-  const seqs = [...erasures.seqs(), ...erasures.all().map(({ seq }) => seq)];
+  const changed = new Set([...erasures.seqs(), ...erasures.all().map(({ seq }) => seq)]);
   const kept = new Set<string>();
+  async function keepOrRewrite({
+    first,
+    count,
+    head,
+    path,
+  }: Awaited<ReturnType<typeof listPacks>>[number]): Promise<void> {
+    const until = first + count;
+    report(first);
+    if (!isOurs(session, { events: until, head })) return;
+    if (!Array.from({ length: count }, (_, at) => first + at).some((seq) => changed.has(seq)))
+      return void kept.add(path);
+    for await (const pack of packsOf(session.journal, { from: first, until, maxBytes: 2 * PACK_BYTES }))
+      kept.add(await writePack(folder, pack, 0o700));
+  }
+  const limit = pLimit(REWRITES_AT_ONCE);
   for (const bucket of await listBuckets(folder, 0)) {
-    for (const { first, count, head, path } of await listPacks(folder, bucket)) {
-      const until = first + count;
-      report(first);
-      if (!isOurs(session, { events: until, head })) continue;
-      if (!seqs.some((seq) => first <= seq && seq < until)) kept.add(path);
-      else {
-        for await (const pack of packsOf(session.journal, { from: first, until, maxBytes: 2 * PACK_BYTES })) {
-          kept.add(await writePack(folder, pack, 0o700));
-        }
-      }
-    }
+    const rewrites = (await listPacks(folder, bucket)).map((file) => limit(() => keepOrRewrite(file)));
+    // None may still be writing when a failure is thrown.
+    await Promise.allSettled(rewrites);
+    await Promise.all(rewrites);
   }
   const entries = existsSync(folder) ? await readdir(folder, { recursive: true, withFileTypes: true }) : [];
   for (const path of entries.flatMap((entry) => (entry.isFile() ? join(entry.parentPath, entry.name) : []))) {
