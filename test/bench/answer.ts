@@ -2,11 +2,11 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
-import { build } from "esbuild";
-import { Annal, PROGRAM, ROOT } from "../support/cli.ts";
+
+import { Annal, PROGRAM } from "../support/cli.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { loopback } from "../support/wires/loopback.ts";
-import { median, report, withDefaults } from "./figures.ts";
+import { bundled, median, report, withDefaults } from "./figures.ts";
 
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 31);
 const ANSWER = "Forty-two.";
@@ -22,15 +22,12 @@ const EVENTS = [
 
 const WITH_CACHE = `(await import("node:module")).enableCompileCache?.(); await import("./sdk.mjs");`;
 
-/** The least program that gets the answer through the SDK, as one file. */
-async function bareClient() {
-  const contents = `import Anthropic from "@anthropic-ai/sdk";
-    const request = { model: "any", max_tokens: 9, stream: true, messages: [{ role: "user", content: "hi" }] };
-    for await (const { delta } of await new Anthropic().messages.create(request)) process.stdout.write(delta?.text ?? "");
-    process.exit();`;
-  const options = { bundle: true, minify: true, platform: "node", format: "esm", write: false } as const;
-  return (await build({ ...options, stdin: { contents, resolveDir: ROOT } })).outputFiles[0]!.text;
-}
+/** The least program that gets the answer through the SDK. */
+const BARE_CLIENT = `import { BaseAnthropic } from "@anthropic-ai/sdk/client";
+  import { Messages } from "@anthropic-ai/sdk/resources/messages";
+  const request = { model: "any", max_tokens: 9, stream: true, messages: [{ role: "user", content: "hi" }] };
+  for await (const { delta } of await new Messages(new BaseAnthropic()).create(request)) process.stdout.write(delta?.text ?? "");
+  process.exit();`;
 
 async function timeOf({ cwd, env }: Annal, args: string[], expected: string) {
   const began = performance.now();
@@ -61,7 +58,7 @@ export async function measureAnswer() {
   });
   const subject = (annal: Annal, ...args: string[]) => ({ annal, args, times: [] as number[] });
   const own = subject(withDefaults(new Annal({}, env)), PROGRAM, "run", "hi");
-  const floors = new Annal({ "empty.mjs": "", "sdk.mjs": await bareClient(), "main.mjs": WITH_CACHE }, env);
+  const floors = new Annal({ "empty.mjs": "", "sdk.mjs": await bundled(BARE_CLIENT), "main.mjs": WITH_CACHE }, env);
   const [node, sdk] = [subject(floors, "empty.mjs"), subject(floors, "main.mjs")];
   const pi = BENCH_PI ? subject(peer, BENCH_PI, "--print", "hi") : undefined;
 

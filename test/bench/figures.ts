@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
-import type { Annal } from "../support/cli.ts";
+import { build } from "esbuild";
+import { type Annal, ROOT } from "../support/cli.ts";
 import { filesBelow, writeFiles } from "../support/scratch.ts";
 
 export const bytesBelow = (folder: string) => filesBelow(folder).reduce((sum, path) => sum + statSync(path).size, 0);
@@ -49,4 +50,10 @@ export async function runMetered(annal: Annal, ...args: string[]) {
     heapMegabytes: heap / 2 ** 20,
     peakMegabytes: maxRSS / 1024,
   };
+}
+
+/** A program with its libraries, as one file. */
+export async function bundled(contents: string) {
+  const options = { bundle: true, minify: true, platform: "node", format: "esm", write: false } as const;
+  return (await build({ ...options, stdin: { contents, resolveDir: ROOT } })).outputFiles[0]!.text;
 }

@@ -13,7 +13,7 @@ const READS_A_TURN = 4;
 /** A model takes seconds, in which Annal finishes what it does on the side. This much is enough for that. */
 const MODEL_MS = 200;
 const SUMMARY_MS = 30;
-/** Between words, and before Enter. It is too short for recall to search the draft, so Enter waits for all of that. */
+/** Between words, and before Enter. So the search of a draft has only this long, from its question mark. */
 const TYPING_MS = 100;
 /** It has no topic, so nothing is searched for. */
 const FOLLOW_UP = "ok, go on";
@@ -38,9 +38,11 @@ export class Model {
   private readonly textOf = textSource();
   /** What was recalled beside the latest message. */
   recalled = "";
+  lastRequest: unknown;
 
   answer = async (body: any, arrived: number): Promise<Served> => {
     if (!body.tools) return sleep(SUMMARY_MS, { block: { type: "text", text: this.textOf(375) } });
+    this.lastRequest = body;
     this.onRequest!({ body, arrived });
     return new Promise((resolve) => (this.reply = resolve));
   };

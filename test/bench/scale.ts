@@ -3,6 +3,7 @@ import { median, percentile, report } from "./figures.ts";
 import { serveModel } from "./model-server.ts";
 import { longChat } from "./scale-homes.ts";
 import { Model, type Samples, Visitor } from "./scale-visit.ts";
+import { stepsOfBareClient } from "./step-floor.ts";
 
 const SIZES = (process.env.BENCH_MESSAGES ?? "10000,100000,1000000").split(",").map(Number);
 const VISITS = Number(process.env.BENCH_VISITS ?? 11);
@@ -50,6 +51,11 @@ export async function measureScale() {
   const visitors: Visitor[] = [];
   for (const messages of SIZES) visitors.push(new Visitor(await longChat(messages, env), model));
   // The sizes take turns, so that noise falls on all alike.
-  for (let visit = 0; visit <= VISITS; visit++) for (const visitor of visitors) await visitor.visit(visit === 0);
+  const floor: number[] = [];
+  for (let visit = 0; visit <= VISITS; visit++) {
+    for (const visitor of visitors) await visitor.visit(visit === 0);
+    if (visit > 0) floor.push(...(await stepsOfBareClient(model, env)));
+  }
   for (const visitor of visitors) reportOn(visitor, visitors[0]!);
+  report("\nthe floor of a step: the SDK alone, and three synced writes", median(floor), "ms");
 }

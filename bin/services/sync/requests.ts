@@ -12,7 +12,8 @@ import { outcomeAt } from "./clean-remote.ts";
 import { locationAt, transportFor } from "./connection.ts";
 import { parseLink, printLink } from "./link.ts";
 import { isOnThisMachine, type Remotes, urlOf, urlsOfOthers } from "./remotes.ts";
-import { type Outcome, HOLD_MS, type Syncer } from "./syncer.ts";
+import { HOLD_MS, type Outcome } from "./settler.ts";
+import type { Syncer } from "./syncer.ts";
 
 type Request<Action> = Extract<SyncRequest, { action: Action }>;
 

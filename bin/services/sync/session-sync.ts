@@ -28,7 +28,8 @@ import { outcomeAt } from "./clean-remote.ts";
 import { sentence } from "./connection.ts";
 import type { HeldInput } from "./held-inputs.ts";
 import { syncFolderOf } from "./remotes.ts";
-import { HOLD_MS, Syncer } from "./syncer.ts";
+import { HOLD_MS } from "./settler.ts";
+import { Syncer } from "./syncer.ts";
 
 export function syncOf(host: Host): SessionSync {
   if (host.opener.parent) throw new AnnalError("usage", "This host does not sync; open the session by itself.");
