@@ -1,6 +1,6 @@
 // Says which plugin an error came from.
 import { dirname } from "node:path";
-import { AnnalError, blame, type Registry } from "../../core/index.ts";
+import { AnnalError, blame, CLOSED, type Registry } from "../../core/index.ts";
 
 /** Adds the plugin's name to the errors that its code throws. */
 export async function* blamed<Item>(
@@ -23,6 +23,7 @@ export function blameUncaught(registry: Registry | undefined, error: unknown): E
   const owner =
     plugins?.find(({ path }) => stack.includes(path!)) ??
     plugins?.find(({ path }) => /\/index\.\w+$/.test(path!) && stack.includes(dirname(path!)));
-  if (!owner && stack.includes(dirname(import.meta.dirname))) return undefined;
+  // The stack of CLOSED shows only where it was made. A plugin meets it if it works on after a swap of the store.
+  if (!owner && error !== CLOSED && stack.includes(dirname(import.meta.dirname))) return undefined;
   return blame(owner?.name ?? "(unknown)", "background work", error);
 }

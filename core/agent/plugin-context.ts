@@ -44,7 +44,7 @@ export function createPluginContext(host: Runtime, plugin: string, launch: Launc
     typedInTurn: () =>
       (session.state.turn?.words ?? []).map((id) => {
         const message = session.message(id);
-        return { message, typed: queuedEventOf(session.journal, message.input!)?.body.typed ?? [] };
+        return copyJson({ message, typed: queuedEventOf(session.journal, message.input!)?.body.typed ?? [] });
       }),
     ownWords: () =>
       launch.outsider ? [] : (launch.parent?.(plugin, signal).ownWords() ?? userWords(host, launch, "unpiped")),
@@ -154,7 +154,7 @@ function eventsOf(session: Session, plugin: string): PluginContext["events"] {
       const keys = await session.journal.store.keys({ ...range, limit, reverse: newestFirst });
       return keys.map((key) => {
         const event = lookUp(session.journal, key) as JournalEvent<JsonObject>;
-        return { ...event, type: event.type.slice(prefix.length) };
+        return copyJson({ ...event, type: event.type.slice(prefix.length) });
       });
     },
   };

@@ -27,7 +27,7 @@ export function messagesOf(
   }
   return {
     count: () => session.state.messages,
-    get: (id) => (isHidden(id) ? { ...session.message(id), leftOut: true } : session.message(id)),
+    get: (id) => copyJson(isHidden(id) ? { ...session.message(id), leftOut: true } : session.message(id)),
     display: (id) => displayOf(registry, session.message(id)),
     zoom,
     attachment: (seq) => readAttachment(session, seq),

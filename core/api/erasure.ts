@@ -10,7 +10,7 @@ export interface EraseRequest {
 /** A message that goes whole. `sessions` are its own and that one's forks, where it has the same id. */
 export interface ErasedMessage extends Pick<Message, "id" | "kind" | "date" | "text"> {
   sessions: string[];
-  /** It was copied from a branch that lost, so the fork that keeps that branch has it under another id. */
+  /** It was copied from a branch that lost, so that branch's fork and the chat that went on have it under different ids. */
   copied?: boolean;
 }
 

@@ -1,8 +1,8 @@
 import { expect } from "chai";
-import { renameSync } from "node:fs";
+import { readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { Annal } from "../support/cli.ts";
-import { scratch } from "../support/scratch.ts";
+import { scratch, writeFiles } from "../support/scratch.ts";
 import { ctrl, KEYS, TestTerminal } from "../support/terminal.ts";
 import { paced } from "../support/paced.ts";
 import { TestRelay } from "../support/relay.ts";
@@ -40,6 +40,21 @@ describe("what an erasure tells the user", () => {
 
     const { stdout } = await annal.pipe(SECRET, "erase", "--yes");
     expect(stdout).to.contain("It is in .env, notes/[erased].txt, where").and.contain("Other projects' chats");
+  });
+
+  it("goes on when a plugin's timer reads the store that an erasure has replaced", async () => {
+    const { annal } = await chatWithSecret();
+    const plugin = `import { writeFileSync } from "node:fs";
+    export default (annal) => annal.on("open", ({ messages }) => {
+      const timer = setInterval(() => { try { messages.get(0); } catch (error) { clearInterval(timer); writeFileSync("met", error.code); throw error; } }, 20);
+    });`;
+    writeFiles(annal.home, { "plugins/reader.mjs": plugin });
+    const terminal = await TestTerminal.open(annal, { columns: 160 });
+    await terminal.shows(SECRET);
+    expect(await annal.pipe(SECRET, "erase", "--yes")).to.include({ status: 0 });
+    terminal.send("Still here?");
+    await terminal.shows("┃ Still here?");
+    expect(readFileSync(join(annal.cwd, "met"), "utf8")).to.equal("closed");
   });
 
   it("says so when a pull erases here", async () => {

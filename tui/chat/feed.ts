@@ -22,9 +22,9 @@ import { Transcript } from "./transcript.ts";
 const STATUS_INTERVAL_MS = 30;
 /** After news from the host, the status waits this long, so that a turn can send its next request first. */
 const STATUS_DELAY_MS = 20;
-/** Recall begins at the end of a sentence, or once the typing has paused for this long, on a draft of up to this length. */
+/** Recall begins at a question mark, or once the typing has paused for this long, on a draft of up to this length. */
 const SEARCH_AHEAD = { afterMs: 300, characters: 4000 };
-const ENDS_SENTENCE = /[.?!。？！]$/;
+const QUESTION_MARK = /[?？]/;
 const AFTER_FRAME_MS = 10;
 const EXPECT_EVERY_MS = 500;
 /** The key's frame reaches the terminal first. Then the host gets ready, and then recall. */
@@ -103,7 +103,7 @@ export class Feed {
     this.timer ??= setTimeout(() => this.ui.attempt(this.readStatus()), delay);
   }
 
-  /** Called as the user types. `draft` is read when they pause. */
+  /** Called with what the user has just typed. `draft` gives all that they have typed, when it is to be searched for. */
   noteTyping(typed: string, draft: () => string): void {
     if (performance.now() - this.expectedAt > EXPECT_EVERY_MS) {
       if (this.expectedAt === -Infinity)
@@ -120,7 +120,7 @@ export class Feed {
           searchAhead(this.client, text);
         }
       },
-      ENDS_SENTENCE.test(typed.slice(-1)) ? AFTER_FRAME_MS : SEARCH_AHEAD.afterMs,
+      QUESTION_MARK.test(typed.slice(-1)) ? AFTER_FRAME_MS : SEARCH_AHEAD.afterMs,
     ).unref();
   }
 

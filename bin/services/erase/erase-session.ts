@@ -24,7 +24,7 @@ import { addJob, type Job, jobsOf } from "./jobs.ts";
 import { type Plan, planErasure } from "./plan.ts";
 import { purgeStore } from "./purge.ts";
 import { writeRecord } from "./record.ts";
-import { followersOf, holdersOf, isMainChat } from "./sessions.ts";
+import { followersOf, isMainChat, withHolders } from "./sessions.ts";
 import { rewriteErasedSummaries } from "./summaries.ts";
 import { erasersOf, sparingFields } from "./target.ts";
 
@@ -102,7 +102,7 @@ async function addJobFromOtherDevice(host: Host): Promise<void> {
   const { home, session } = host;
   const { id, journal } = session;
   const learned = learnFrom(replacementsIn(session), []);
-  for (const message of learned.messages) message.sessions = await holdersOf(host, message);
+  learned.messages = await withHolders(host, learned.messages);
   const isEmpty = learned.texts.length + learned.messages.length === 0;
   if (isEmpty && (await jobsOf(home, id)).length > 0) return;
   const wholeProject = isMainChat(home, session);

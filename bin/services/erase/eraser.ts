@@ -21,7 +21,7 @@ import { eraseInSession } from "./erase-session.ts";
 import { addJob, jobsOf, sessionsWithJobs } from "./jobs.ts";
 import { occurrencesIn } from "./occurrences.ts";
 import { joinSecrets, secretsInSession } from "./scan.ts";
-import { followersOf, holdersOf, othersInProject, visitingLaunch } from "./sessions.ts";
+import { followersOf, othersInProject, visitingLaunch, withHolders } from "./sessions.ts";
 import { checkTexts, erasersOf } from "./target.ts";
 
 export const TURN_IS_RUNNING = new AnnalError("locked", "A turn is running; wait for it or cancel it, and then erase.");
@@ -166,7 +166,7 @@ export class ProjectEraser implements Eraser {
     if (message === undefined) return { texts: checked, messages: [] };
     const { id, kind, date, text, origin } = this.host.session.message(message);
     const whole = { id, kind, date, text, copied: origin?.startsWith(BRANCH_ORIGIN) };
-    return { texts: checked, messages: [{ ...whole, sessions: await holdersOf(this.host, whole) }] };
+    return { texts: checked, messages: await withHolders(this.host, [whole]) };
   }
 
   private entryOf<Result>(result: Result): BySession<Result>[number] {

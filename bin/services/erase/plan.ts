@@ -43,6 +43,9 @@ export interface Plan {
   alike: number;
 }
 
+/** Another device's clock may be this far ahead. */
+const CLOCK_MARGIN_MS = 86_400_000;
+
 /** Whether it is a digest against which anyone could test a guess. */
 const isPlainOrigin = (origin: unknown): origin is string =>
   typeof origin === "string" && origin !== "" && !isKeyed(origin) && !origin.startsWith(BRANCH_ORIGIN);
@@ -163,11 +166,15 @@ class Planner {
       return { ...withText(event, sentences), recalled };
     }
     if (type === "borrowed") {
-      const ids = this.target.messages.flatMap(({ id, sessions }) => (sessions.includes(body.session) ? id : []));
+      const lent = this.target.messages.filter(({ sessions }) => sessions.includes(body.session));
+      // A copied message has had two ids, so any line that was borrowed since it was said may cover it.
+      const isAnywhere = lent.some(
+        ({ copied, date }) => copied && Date.parse(event.time) > Date.parse(date) - CLOCK_MARGIN_MS,
+      );
       const lines = body.lines.map((line) =>
         Array.isArray(line)
           ? line
-          : { ...line, text: (ids.some((id) => covers(line, id)) ? blank : quotes)(line.text) },
+          : { ...line, text: (isAnywhere || lent.some(({ id }) => covers(line, id)) ? blank : quotes)(line.text) },
       );
       return { ...body, lines };
     }

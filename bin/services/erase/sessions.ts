@@ -34,26 +34,44 @@ function relatives(
   return [...found];
 }
 
+/** Undefined if the session does not answer. Its host may be waiting for this one. */
+function messagesIn({ setup, opener }: Host, session: string, ids: number[]): Promise<Message[] | undefined> {
+  const signal = AbortSignal.timeout(WAIT_MS);
+  const visit = { session, launch: visitingLaunch(opener), writes: false, erases: true as const, signal };
+  const asked = setup.visit(visit, (client) => Promise.all(ids.map((from) => client.messages({ from, limit: 1 }))));
+  return abortable(asked, signal).then(
+    (pages) => pages.flat(),
+    () => undefined,
+  );
+}
+
 /**
- * The sessions that may hold a message of this one: it, and those that are joined to it by forks. Those that have another
- * message under its id are left out, unless it was `copied` from a branch and so has another id there.
+ * Gives each message the sessions that may hold it: this one, and those that are joined to it by forks, unless they have
+ * another message under its id. One that a branch which lost has given to the other has two ids, so none is ruled out.
  */
-export async function holdersOf(
-  { home, session, setup, opener }: Host,
-  { id, kind, date, copied }: Omit<ErasedMessage, "sessions">,
-): Promise<string[]> {
-  const related = relatives(home.list(), [session.id], (link) => link !== "child");
-  if (copied) return related;
-  const holders = [session.id];
-  for (const other of related.slice(1)) {
-    // Its host may be waiting for this one. A session that does not answer counts as a holder.
-    const signal = AbortSignal.timeout(WAIT_MS);
-    const visit = { session: other, launch: visitingLaunch(opener), writes: false, erases: true as const, signal };
-    const asked = setup.visit(visit, (client) => client.messages({ from: id, limit: 1 }));
-    const [theirs] = await abortable(asked, signal).catch((): Message[] => []);
-    if (!theirs || (theirs.kind === kind && theirs.date === date)) holders.push(other);
-  }
-  return holders;
+export async function withHolders(host: Host, messages: Omit<ErasedMessage, "sessions">[]): Promise<ErasedMessage[]> {
+  const { home, session } = host;
+  const related = messages.length > 0 ? relatives(home.list(), [session.id], (link) => link !== "child") : [];
+  const held = new Map<string, Message[] | undefined>();
+  for (const other of related.slice(1))
+    held.set(
+      other,
+      await messagesIn(
+        host,
+        other,
+        messages.map(({ id }) => id),
+      ),
+    );
+  return messages.map((message) => {
+    const { id, kind, date } = message;
+    const hasAnother = (other = ""): boolean =>
+      held.get(other)?.some((theirs) => theirs.id === id && (theirs.kind !== kind || theirs.date !== date)) ?? false;
+    // Only a copy has a date in its body. If the parent no longer has the original, this session keeps a branch that lost.
+    const isInherited =
+      id < session.state.messages && session.event<"message">(session.message(id).seq).body.date !== undefined;
+    const copied = message.copied || (isInherited && hasAnother(session.state.parent?.session));
+    return { ...message, copied, sessions: copied ? related : related.filter((other) => !hasAnother(other)) };
+  });
 }
 
 /** How an erasure opens another session. */

@@ -13,11 +13,10 @@ class WorkerBuilder implements Builder {
   to = 0;
   full = false;
   /** The worker may fail while nobody waits for an answer. */
-  private readonly failed: Promise<never>;
+  private failure: Error | undefined;
 
   constructor(private readonly worker: Worker) {
-    this.failed = new Promise((_, reject) => worker.on("error", reject));
-    this.failed.catch(() => {});
+    worker.on("error", (error) => (this.failure = error));
   }
 
   begin(from: number): void {
@@ -37,16 +36,26 @@ class WorkerBuilder implements Builder {
   }
 
   private async ask<Answer>(order: Order): Promise<Answer> {
+    if (this.failure) throw this.failure;
     this.worker.postMessage(order);
-    const [answer] = await Promise.race([this.failed, once(this.worker, "message")]);
+    const [answer] = await once(this.worker, "message");
     return answer as Answer;
   }
 }
 
-/** The build puts the worker beside its chunks. As source, this plugin has none. */
-export async function builderFor(messages: number): Promise<Builder> {
-  const { url } = import.meta;
-  if (messages < LEAST_FOR_WORKER || url.endsWith(".ts")) return new SegmentBuilder(messages);
+async function startWorker(): Promise<Builder> {
   const { Worker } = await import("node:worker_threads");
-  return new WorkerBuilder(new Worker(new URL("../recall/worker.js", url), { resourceLimits: RESOURCE_LIMITS }));
+  const worker = new Worker(new URL("../recall/worker.js", import.meta.url), { resourceLimits: RESOURCE_LIMITS });
+  const builder = new WorkerBuilder(worker);
+  // Its first answer shows that it runs.
+  await builder.addAll([]);
+  return builder;
+}
+
+/** The build puts the worker beside its chunks. As source, or on a machine with no thread to spare, there is none. */
+export async function builderFor(messages: number): Promise<Builder> {
+  const inThisThread = (): Builder => new SegmentBuilder(messages);
+  return messages < LEAST_FOR_WORKER || import.meta.url.endsWith(".ts")
+    ? inThisThread()
+    : startWorker().catch(inThisThread);
 }

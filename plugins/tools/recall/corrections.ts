@@ -139,6 +139,7 @@ async function changeOf(hit: Examined, search: CorrectionSearch, leastOfQuery: n
     // Imported history may have a later id and an earlier date.
     if (message.leftOut || !allows(message) || Date.parse(message.date) < Date.parse(date)) return [];
     if (match.passages > 1 && !TELLS_OF_CHANGE.test(passageText(message.text, match.passage))) return [];
+    // Its text can score no more than the index says, so most candidates need not be examined.
     const mayMention = search.isUnasked && match.passages === 1 && most >= CORRECTIONS.mention;
     if (match.passages === 1 && !mayMention && !hasAnySign(stated, message.text)) return [];
     const examined = examiner.examine({ id: match.id, score: 0, passage: match.passage }, message);

@@ -21,7 +21,7 @@ const FULL = { messages: 16_384, characters: 16_000_000, occurrences: 2_000_000 
 
 /** What the index takes of a message. */
 export interface Indexed {
-  /** As in `Outline`. */
+  /** An index into KINDS, or HIDDEN. */
   kind: number;
   isSpoken: boolean;
   time: number;

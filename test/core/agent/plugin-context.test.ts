@@ -68,6 +68,7 @@ describe("a plugin's context", () => {
     chat = await reopen(chat);
     const { events, store, messages } = await contextOf(chat);
     const steps = async (range?: object) => (await events.read(range)).map(({ body }) => body.step);
+    (await events.read())[0]!.body.step = 7;
     expect(await steps()).to.deep.equal([1, 2, 3]);
     expect(await steps({ after: 1, limit: 1 })).to.deep.equal([2]);
     expect(await steps({ newestFirst: true, limit: 2 })).to.deep.equal([3, 2]);

@@ -190,6 +190,24 @@ describe("an erasure in a session that syncs", () => {
       expect(traces("walnut-5512")).to.eql([]);
     });
 
+    for (const where of ["the chat", "the fork"]) {
+      slowIt(`and what was borrowed of a losing branch's message under either id, from ${where}`, async () => {
+        const { a, b, second, offline, settle } = await shared();
+        await offline(() => b.say("My salary is large."));
+        for (const text of ["One.", "Two."]) await a.say(text);
+        await a.push();
+        await settle();
+        const fork = second.home.list().find(({ parent }) => parent?.relation === "fork")!.session;
+        const copy = (await b.messages()).find(({ text }) => text === "My salary is large.")!;
+        const lines = [2, copy.id].map((id) => ({ id, n: 1, text: "They earn a walnut-5512 a year." }));
+        b.host.session.append("borrowed", { session: b.client.session, provider: "scripted", lines });
+        await b.client.close();
+        const chat = await second.open(where === "the fork" ? { id: fork } : {});
+        await chat.client.erase({ message: where === "the fork" ? 2 : copy.id });
+        expect(tracesOf("walnut-5512", second.home.path)).to.eql([]);
+      });
+    }
+
     for (const eraserWins of [true, false]) {
       slowIt(`or says that it may not, when the erasing machine ${eraserWins ? "wins" : "loses"}`, async () => {
         const { a, b, offline, settle, traces } = await shared();
