@@ -30,7 +30,7 @@ export {
   VALUE_PREFIX,
   writeHeaderFile,
 } from "./api/plugin-store.ts";
-export { branchAt, clonedAt, giveId, namesOfProject } from "./util/project.ts";
+export { branchAt, clonedAt, giveId, namesOfProject } from "./api/repository.ts";
 export { type HttpProxy, PROXY_VARIABLES } from "./api/proxy.ts";
 export type { Overview } from "./api/types.ts";
 export { type ClientTransport, createClient, LOST } from "./host/client.ts";
@@ -110,7 +110,7 @@ export { copiedOrigin, isKeyed, keyedOrigin } from "./session/origins.ts";
 export { queuedEventOf } from "./session/projection.ts";
 export { PURGE_KEY, Session } from "./session/session.ts";
 export { applySettings } from "./session/settings.ts";
-export { verifyProjection } from "./session/verify-stored.ts";
+export { verifyProjection } from "./api/verify-stored.ts";
 export { type ErrorCode, lacksAddressSpace } from "./util/errors.ts";
 export { behindLink, readIfIntact } from "./util/files.ts";
 export { readLines } from "./util/lines.ts";

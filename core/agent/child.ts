@@ -1,7 +1,7 @@
 // Runs a task in a child session, and passes its questions and costs to the parent.
 import type { Client } from "../api/client.ts";
 import type { PluginContext } from "../api/plugin-context.ts";
-import { projectRootOf } from "../util/project.ts";
+import { projectRootOf } from "../api/repository.ts";
 import type { Question } from "../api/types.ts";
 import { hashOf } from "../journal/event.ts";
 import type { SessionEvent } from "../session/events.ts";

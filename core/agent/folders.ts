@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
 import { AnnalError, quietly } from "../util/errors.ts";
 import { isInside, statOf } from "../util/files.ts";
-import { projectRootOf } from "../util/project.ts";
+import { projectRootOf } from "../api/repository.ts";
 import type { Launch } from "./runtime.ts";
 
 const WRITABLE_BY_ALL = 0o002;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { AnnalError, messageOf } from "../util/errors.ts";
 import { readJson, updateJson } from "../util/files.ts";
 import { isObject } from "../util/json.ts";
-import { projectKeyOf, projectRootOf } from "../util/project.ts";
+import { projectKeyOf, projectRootOf } from "../api/repository.ts";
 import type { AgentHome, Runtime } from "./runtime.ts";
 
 /** By the tool's name. */

@@ -6,7 +6,7 @@ import { printView } from "../memory/view.ts";
 import type { Message, SessionEvent } from "../session/events.ts";
 import { usageRows } from "../session/projection.ts";
 import type { Session } from "../session/session.ts";
-import { verifyFrom, verifyProjection } from "../session/verify-stored.ts";
+import { verifyFrom, verifyProjection } from "./verify-stored.ts";
 import { readAttachment } from "./attachments.ts";
 import { method } from "./method.ts";
 import { count, flag, json, line, range, text } from "./params.ts";

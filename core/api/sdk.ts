@@ -69,7 +69,7 @@ export { isInside, readJson, statOf } from "../util/files.ts";
 export { linesOf } from "../util/lines.ts";
 export { updateJson, withFileLock, writeAtomically, writeJson } from "../util/files.ts";
 export { expandPath, resolvePath } from "./paths.ts";
-export { projectKeyOf, projectRootOf, repositoryAt, worktreeKeyOf } from "../util/project.ts";
+export { projectKeyOf, projectRootOf, repositoryAt, worktreeKeyOf } from "./repository.ts";
 
 // Mentions and slash commands, recognised as Annal does.
 export { mentionsIn } from "./find-mentions.ts";

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
-import { namesOfProject, repositoryAt } from "../util/project.ts";
+import { namesOfProject, repositoryAt } from "../api/repository.ts";
 import type { Overview, ProjectRecord } from "../api/types.ts";
 import { knownDamage } from "../journal/damage.ts";
 import { hashOf } from "../journal/event.ts";

@@ -4,7 +4,7 @@ import { dirname, isAbsolute, join } from "node:path";
 import type { Launch } from "../agent/runtime.ts";
 import { readHead } from "../journal/head.ts";
 import { withFileLock } from "../util/files.ts";
-import { lastingKeyOf, projectKeyOf, projectRootOf, repositoryAt } from "../util/project.ts";
+import { lastingKeyOf, projectKeyOf, projectRootOf, repositoryAt } from "../api/repository.ts";
 import type { Session } from "../session/session.ts";
 import { quietly } from "../util/errors.ts";
 import type { Home } from "./home.ts";

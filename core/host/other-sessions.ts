@@ -3,7 +3,7 @@ import { settingsOf } from "../agent/chat-settings.ts";
 import { chosenModel } from "../agent/choice.ts";
 import type { Launch, Runtime } from "../agent/runtime.ts";
 import type { OtherSession } from "../api/other-sessions.ts";
-import { projectKeyOf, projectRootOf } from "../util/project.ts";
+import { projectKeyOf, projectRootOf } from "../api/repository.ts";
 import { quietly } from "../util/errors.ts";
 import type { Home, SessionInfo } from "./home.ts";
 import { backedUpIn, type Visitor } from "./main-chat-access.ts";

@@ -4,7 +4,7 @@ import type { SessionEvent } from "../session/events.ts";
 import type { Session } from "../session/session.ts";
 import { sumUsage } from "../session/usage.ts";
 import { codeOf, quietly } from "../util/errors.ts";
-import { branchAt, projectRootOf } from "../util/project.ts";
+import { branchAt, projectRootOf } from "../api/repository.ts";
 import { oneLine, startOf } from "../util/text.ts";
 
 const TITLE_BYTES = 80;

@@ -5,7 +5,7 @@ import type { ProjectRecord } from "../api/types.ts";
 import type { Names } from "../session/session.ts";
 import { AnnalError } from "../util/errors.ts";
 import { readIfIntact, statOf, withFileLock } from "../util/files.ts";
-import { lastingKeyOf, worktreeKeyOf } from "../util/project.ts";
+import { lastingKeyOf, worktreeKeyOf } from "../api/repository.ts";
 import { sha256 } from "../util/text.ts";
 import { readSpareCopy, removeWithSpareCopy, writeWithSpareCopy } from "./spare-copy.ts";
 

@@ -1,7 +1,7 @@
 // What must hold of a journal after any crash. The checks read the events alone, with none of core's bookkeeping.
 import { expect } from "chai";
 import { Home } from "../../core/index.ts";
-import { verifyProjection } from "../../core/session/verify-stored.ts";
+import { verifyProjection } from "../../core/api/verify-stored.ts";
 import type { Annal } from "../support/cli.ts";
 
 /** What the world outside the journal has seen. */

@@ -2,9 +2,9 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, linkSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { codeOf } from "./errors.ts";
-import { statOf } from "./files.ts";
-import { sha256 } from "./text.ts";
+import { codeOf } from "../util/errors.ts";
+import { statOf } from "../util/files.ts";
+import { sha256 } from "../util/text.ts";
 
 const ID_FILE = "annal-project";
 

@@ -2,10 +2,10 @@
 import type { Journal } from "../journal/journal.ts";
 import { batchesOf, ChainVerifier, type Verified } from "../journal/verify.ts";
 import { messageOf } from "../util/errors.ts";
-import type { SessionEvent } from "./events.ts";
-import { fold, INITIAL_STATE, projectionHash, type State } from "./fold.ts";
-import { originKey } from "./origins.ts";
-import { indexKeyOf, lookUp, originOf } from "./projection.ts";
+import type { SessionEvent } from "../session/events.ts";
+import { fold, INITIAL_STATE, projectionHash, type State } from "../session/fold.ts";
+import { originKey } from "../session/origins.ts";
+import { indexKeyOf, lookUp, originOf } from "../session/projection.ts";
 
 /** Only verified events were stored, so one that fails now is damage. */
 function addStored(chain: ChainVerifier, journal: Journal, events: unknown[]): Promise<void> {
