@@ -89,7 +89,7 @@ export function printZoomed(zoomed: Zoomed): string {
   return (lines.join("") + rest).trimEnd();
 }
 
-const CACHED_LINES = 10_000;
+const CACHED_LINES = 4000;
 const MAX_ZOOMED_LINES = 32;
 const ERASED = { erased: true } as const;
 

@@ -66,6 +66,8 @@ export class Session {
   private unannounced: { event: SessionEvent; received: boolean }[] = [];
   private lastAnnouncement: Promise<void> = Promise.resolve();
   private appended = false;
+  /** The last message that was appended is imported. */
+  private isImporting = false;
   private recentMasker: Masker | undefined;
   /** While the journal's end came from outside: what this installation had chosen before. */
   private ownChoices: Choices | undefined;
@@ -186,11 +188,12 @@ export class Session {
 
   appendUntyped(type: string, body: object): SessionEvent {
     this.adopt();
-    const comesInBulk = type === "summary" || (type === "message" && "imported" in body);
+    if (type === "message") this.isImporting = "imported" in body;
+    const comesInBulk = type === "summary" || (type === "message" && this.isImporting);
     const clean = this.cleanBody(type, body, comesInBulk ? this.maskerOfThisTick() : this.masker());
     // `receive` refuses deeper events, so a session with one could never be copied.
     if (isTooDeep(clean)) throw new AnnalError("input", `A ${type} event may nest ${MAX_BODY_DEPTH} deep at most.`);
-    return this.follow(this.journal.append(type, clean, comesInBulk) as SessionEvent, false);
+    return this.follow(this.journal.append(type, clean, comesInBulk && this.isImporting) as SessionEvent, false);
   }
 
   addMessage(body: Omit<MessageBody, "id">): Message {

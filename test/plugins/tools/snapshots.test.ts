@@ -530,6 +530,19 @@ describe("the copies of a tree", () => {
     expect(chat.tree().a).to.equal("a\n");
   });
 
+  it("add no change twice after a crash that came when the history already had it", async () => {
+    const chat = await open({ log: "" });
+    const [copies, saved] = [join(chat.home, "snapshots"), join(scratch(), "copies")];
+    await chat.turn(sh("echo one >> log"), sh(`echo two >> log; cp -a '${copies}' '${saved}'`));
+    await chat.client.close();
+    fs.rmSync(copies, { recursive: true });
+    fs.cpSync(saved, copies, { recursive: true });
+
+    const again = await open({}, { home: chat.home, cwd: chat.cwd });
+    expect(await again.run("undo")).to.match(/^Undid/);
+    expect(again.tree()).to.eql({ log: "" });
+  });
+
   it("and what /undo keeps are sealed in a public session too", async () => {
     const chat = await open({ ".env": "A=a telling line\n" }, { visibility: "public", attended: true });
     await chat.turn(sh("rm .env"));
