@@ -69,11 +69,9 @@ describe("a full disk", () => {
       for (let turns = 0; turns < 50 && !error; turns++) error = await takeTurn();
       expect(error).to.include("free some space");
       free();
-      const afterwards = await takeTurn();
-      // The disk may have filled at another file first. Only a journal that has failed must stay stopped.
-      if (error.startsWith("The journal") || afterwards !== undefined)
-        expect(afterwards, "LevelDB would acknowledge this, and lose it").to.include("free some space");
-      else console.log("TMP", error);
+      // The disk may have filled at the file of a message's sender, before the journal met it.
+      if (error.startsWith("The message could not be stored")) expect(await takeTurn()).to.equal(undefined);
+      else expect(await takeTurn(), "LevelDB would acknowledge this, and lose it").to.include("free some space");
       child.kill(chance.pick(["SIGTERM", "SIGKILL"] as const));
       await finished;
       if (IS_REAL) {
