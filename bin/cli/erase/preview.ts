@@ -111,7 +111,12 @@ export interface Preview {
   drastic?: string;
 }
 
-export function previewOf(home: Home, { texts = [], message }: EraseRequest, found: BySession<Occurrences>): Preview {
+export function previewOf(
+  home: Home,
+  { texts = [], message }: EraseRequest,
+  found: BySession<Occurrences>,
+  asks = true,
+): Preview {
   const holders = holdersIn(found);
   const messages = holders.reduce((sum, { counts }) => sum + (counts.message ?? 0), 0);
   const alike = holders.reduce((sum, entry) => sum + entry.alike, 0);
@@ -127,7 +132,7 @@ export function previewOf(home: Home, { texts = [], message }: EraseRequest, fou
       ? [`Its ${lineCount} lines are one text. A line is also found alone if it has 16 characters and no space.`]
       : []),
     ...(alike > 0 ? [`The same words stay in ${plural(alike, "other message")}.`] : []),
-    ...(message === undefined
+    ...(message === undefined || !asks
       ? []
       : [`To read the message first, run \`annal zoom ${message} --session ${shortId(found[0]!.session)}\`.`]),
     ...describeUnsearched(found),

@@ -92,7 +92,7 @@ export async function eraseFromShell(invocation: Invocation, flags: EraseFlags):
   if (!request) return;
 
   const found = await watchOnTerminal(client)("Searching", () => client.findErasable(request));
-  const preview = previewOf(invocation.home, request, found);
+  const preview = previewOf(invocation.home, request, found, !yes);
   tell(preview.text);
   const agreed = yes || (await isAgreed(preview));
   if (!agreed) {

@@ -42,7 +42,7 @@ export function headlineOf({ session, imported, known }: Report): string {
   const target = `session ${shortId(session)}`;
   if (imported === 0)
     return `Imported 0 messages: ${target} has ${known === 1 ? "that one" : `all ${formatCount(known)}`} already.`;
-  const rest = known > 0 ? `, which had ${formatCount(known)} more of them already` : "";
+  const rest = known > 0 ? `; it had the other ${formatCount(known)} already` : "";
   return `Imported ${plural(imported, "message")} into ${target}${rest}.`;
 }
 

@@ -35,7 +35,8 @@ export async function runWhy(args: string, context: LocalContext): Promise<Comma
   const json = { ...jsonOf(line, origin), date, reply, tool, model, approval };
   const heading = `${name}:${line}  ${excerpt(linesOf(text)[line - 1]!.trim(), 200)}`;
   if (!origin) {
-    const unknown = "No request is known for this line: it was written or changed by hand, or Annal is not sure.";
+    const unknown =
+      "No request is known for this line: it was written or changed by hand, its text was erased, or Annal is not sure.";
     return { text: `${heading}\n\n${unknown}`, json, remark: remarkOn(blamed) };
   }
   const shown = `${heading}\n\n${printWhy(origin, blamed.asked)}`;
