@@ -3,7 +3,7 @@ import type { Worker } from "node:worker_threads";
 const IMPORT_NURSERY_BYTES = 24_000_000;
 
 const setFlags = (): void =>
-  process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=50");
+  process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=30");
 
 const setFlagsOnceOnline = (worker: Worker): unknown => worker.once("online", setFlags);
 
