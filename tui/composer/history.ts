@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf } from "../../core/index.ts";
+import { messageOf, sharedController } from "../../core/index.ts";
 import { withoutTextToErase } from "../parse-line.ts";
 import type { HistoryStore } from "../workspace.ts";
 
@@ -12,8 +12,7 @@ export class History {
   private readonly stored = new Map<string, string[]>();
   private readonly added: string[] = [];
   private lastWrite: Promise<void> = Promise.resolve();
-  private leave: () => void = () => {};
-  private readonly leaving = new Promise<void>((resolve) => (this.leave = resolve));
+  private readonly leaving = sharedController();
   private warned = false;
   private readAt = 0;
   private hasForgotten = false;
@@ -37,7 +36,7 @@ export class History {
     this.added.push(text);
     // A key that was typed after /login is not known yet, so it cannot be masked.
     if (!isSaved || /^\s*\/login\b/i.test(text)) return;
-    const due = Promise.race([delay(WRITE_DELAY_MS), this.leaving]);
+    const due = delay(WRITE_DELAY_MS, undefined, { signal: this.leaving.signal }).catch(() => {});
     this.lastWrite = this.lastWrite
       .then(() => due)
       .then(() => this.store.add(session, text))
@@ -56,7 +55,7 @@ export class History {
 
   /** From now on, nothing waits to be written. */
   saved(): Promise<void> {
-    this.leave();
+    this.leaving.abort();
     return this.lastWrite;
   }
 }
