@@ -75,7 +75,7 @@ function readCache(path: string): Buffer | undefined {
 }
 
 function compile(name: string, filename: string): Script {
-  const source = readFileSync(filename, "utf8");
+  const source = readFileSync(filename, "latin1");
   if (!CACHE) return new Script(source, { filename });
   // The tag stands for V8's version and flags, and for the processor's features.
   const path = join(CACHE, `${name}.${process.version}.${cachedDataVersionTag()}`);

@@ -115,6 +115,13 @@ async function buildChunks(options) {
   return buildWith([...common, ...shared]);
 }
 
+/**
+ * ASCII is read twice as fast, and takes half the memory. esbuild leaves other characters in regular expressions and
+ * tagged templates. An escape means the same there, so long as `String.raw` is used only for regular expressions.
+ */
+const inAscii = (code) =>
+  code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
 /** esbuild splits only ES modules, and V8's code cache is open only to scripts. So each chunk becomes one function. */
 async function writeAsScript({ path, text }, { target, minifyWhitespace, lineLimit }) {
   const { code } = await transform(text, {
@@ -125,7 +132,7 @@ async function writeAsScript({ path, text }, { target, minifyWhitespace, lineLim
     supported: { "dynamic-import": false },
     define: { "import.meta": "__importMeta" },
   });
-  writeFileSync(path, `(function(module,require,__importMeta){"use strict";${code}\n})`);
+  writeFileSync(path, `(function(module,require,__importMeta){"use strict";${inAscii(code)}\n})`);
 }
 
 /** Writes the chunks, and the small entry that loads them. */

@@ -225,6 +225,10 @@ export class Registry {
     });
   }
 
+  pluginPaths(): string[] {
+    return this.loaded.plugins.flatMap(({ path }) => path ?? []);
+  }
+
   /** A plugin's own entries in the credentials file. */
   credentialsOf(plugin: string): Api.PluginApi["credentials"] {
     const { credentials } = this;

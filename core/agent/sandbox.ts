@@ -85,7 +85,7 @@ export async function describeSandbox(host: Runtime, launch: Launch, signal: Abo
 }
 
 export function pluginFilesOf(host: Runtime): string[] {
-  return [...host.registry.describePlugins().flatMap(({ path }) => path ?? []), ...host.configuration().trustedFiles];
+  return [...host.registry.pluginPaths(), ...host.configuration().trustedFiles];
 }
 
 /** How one command is to run. */

@@ -31,7 +31,12 @@ const linked = rememberingLast((writer: string, link: string): Buffer => {
 
 const keyedDigestOf = rememberingLast((key: Buffer, origin: string): string => hmac(key, origin).toString("base64url"));
 
-const linksIn = ({ store }: Journal): string[] => store.get(LINKS_KEY)?.toString().split(",") ?? [];
+const knownLinks = new WeakMap<Journal, string[]>();
+
+function linksIn(journal: Journal): string[] {
+  if (!knownLinks.has(journal)) knownLinks.set(journal, journal.store.get(LINKS_KEY)?.toString().split(",") ?? []);
+  return knownLinks.get(journal)!;
+}
 
 export const isKeyed = (origin: string): boolean => KEYED.test(origin);
 
@@ -57,7 +62,8 @@ export function indexOrigin(journal: Journal, origin: string, seq: number): void
   if (link === undefined) return;
   const links = linksIn(journal);
   if (links.includes(link) || links.length >= MOST_LINKS) return;
-  journal.store.put(LINKS_KEY, Buffer.from([...links, link].join()));
+  links.push(link);
+  journal.store.put(LINKS_KEY, Buffer.from(links.join()));
 }
 
 export function hasOrigin(journal: Journal, origin: string): boolean {

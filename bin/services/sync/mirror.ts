@@ -20,7 +20,7 @@ import { isOurs } from "./chain.ts";
 const READ_ONLY_COMMAND_MS = 1000;
 
 /** Large enough for the mirror to keep up with an import, whose events it then takes from memory. */
-const PACK_BYTES = 2_000_000;
+const PACK_BYTES = 4_000_000;
 /** Each turn has a pack, and writing one is mostly waiting for the disk. */
 const REWRITES_AT_ONCE = 8;
 

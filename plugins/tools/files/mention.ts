@@ -45,7 +45,7 @@ export function addFileMentions(annal: PluginApi): void {
     if (context.expanded && mayHoldSecrets(target.name)) throw new Error("It may hold secrets.");
     const content = stats.size <= MAX_FILE_BYTES ? await readContent(target.path, stats) : undefined;
     if (content && !isBinary(content.bytes)) context.secrets.learn(target.path, content.bytes.toString());
-    const text = await readPage(target, request, context);
+    const text = await readPage(target, content, request, context);
     waiting.push({
       session: context.session,
       input: context.input,

@@ -4,7 +4,7 @@ import { byteLength, formatCount, startOf, type Tool, type ToolContext, type Too
 import { MEDIA_SAMPLE_BYTES, mediaKindOf, readMediaFile } from "../../lib/media.ts";
 import { objectSchema } from "../../lib/tool-schema.ts";
 import { binaryError, isBinary, SAMPLE_BYTES } from "./binary.ts";
-import { MAX_FILE_BYTES, readContent } from "./content.ts";
+import { type Content, MAX_FILE_BYTES, readContent } from "./content.ts";
 import { numbered, Page } from "../../lib/page.ts";
 import { withResolvedPath, type ResolvedPath, regularFile } from "./resolve-path.ts";
 import { noteSeen } from "./seen.ts";
@@ -35,17 +35,16 @@ export const read: Tool<ReadInput> = {
   run: (input, context) => withResolvedPath(input.path, context, (target) => readAndNote(target, input, context)),
 };
 
-/** The digest is taken first, so that a change during the read counts as not seen. */
 async function readAndNote(target: ResolvedPath, input: ReadInput, context: ToolContext): Promise<string | ToolResult> {
   const stats = regularFile(target);
   const content = stats.size <= MAX_FILE_BYTES ? await readContent(target.path, stats) : undefined;
-  if (mediaKindOf(await readBytes(target, 0, MEDIA_SAMPLE_BYTES))) {
+  if (mediaKindOf(await readBytes(target, content, 0, MEDIA_SAMPLE_BYTES))) {
     await noteSeen(context, target.path, content?.digest ?? "too large");
     return { text: "", attachments: [await readMediaFile(target.path, target.name)] };
   }
   // A page may begin in the middle of a private key, so the masker is shown the whole file.
   if (content) context.secrets.learn(target.path, content.bytes.toString());
-  const page = readPage(target, input, context);
+  const page = readPage(target, content, input, context);
   // A binary file counts as seen although reading it fails, since there is no more of it to show.
   if (content && isBinary(content.bytes)) return page.finally(() => noteSeen(context, target.path, content.digest));
   const text = await page;
@@ -53,15 +52,22 @@ async function readAndNote(target: ResolvedPath, input: ReadInput, context: Tool
   return text;
 }
 
-export async function readPage(target: ResolvedPath, input: ReadInput, context: Reader): Promise<string> {
+/** `content` is missing for a file that is too large to hold. */
+export async function readPage(
+  target: ResolvedPath,
+  content: Content | undefined,
+  input: ReadInput,
+  context: Reader,
+): Promise<string> {
   const { offset = 1, limit = Infinity } = input;
   const { size } = regularFile(target);
-  const sample = await readBytes(target, 0, SAMPLE_BYTES);
+  const sample = await readBytes(target, content, 0, SAMPLE_BYTES);
   if (sample.length === 0) return `[${target.name} is empty.]`;
   if (isBinary(sample)) throw binaryError(target.name, sample, size);
 
   // This reads more than a page holds, so a line that is cut short is never shown as a whole one.
-  const bytes = await readBytes(target, await findLine(target, offset, context.signal), context.resultBytes);
+  const start = await findLine(target, content, offset, context.signal);
+  const bytes = await readBytes(target, content, start, context.resultBytes);
   const text = new TextDecoder().decode(bytes);
   const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
   const page = new Page(context);
@@ -93,17 +99,32 @@ function addStartOfLine(page: Page, number: number, line: string, { secrets }: R
   return `Line ${number} is cut here. For more of it, use shell: ${command}. For any later lines, read with offset ${number + 1}.`;
 }
 
-function readBytes({ path }: ResolvedPath, start: number, length: number): Promise<Buffer> {
-  return buffer(createReadStream(path, { start, end: start + length - 1 }));
+async function readBytes(
+  { path }: ResolvedPath,
+  content: Content | undefined,
+  start: number,
+  length: number,
+): Promise<Buffer> {
+  return (
+    content?.bytes.subarray(start, start + length) ?? buffer(createReadStream(path, { start, end: start + length - 1 }))
+  );
 }
 
 /** The position of a line's first byte. It holds one chunk at a time, however long the lines before it are. */
-async function findLine({ path, name }: ResolvedPath, wanted: number, signal: AbortSignal): Promise<number> {
+async function findLine(
+  { path, name }: ResolvedPath,
+  content: Content | undefined,
+  wanted: number,
+  signal: AbortSignal,
+): Promise<number> {
   if (wanted === 1) return 0;
   let line = 1;
   let position = 0;
   let lineStart = 0;
-  for await (const chunk of createReadStream(path, { highWaterMark: SCAN_BYTES, signal }) as AsyncIterable<Buffer>) {
+  const chunks: Buffer[] | AsyncIterable<Buffer> = content
+    ? [content.bytes]
+    : createReadStream(path, { highWaterMark: SCAN_BYTES, signal });
+  for await (const chunk of chunks) {
     for (let at = chunk.indexOf(NEWLINE); at >= 0 && line < wanted; at = chunk.indexOf(NEWLINE, at + 1)) {
       line += 1;
       lineStart = position + at + 1;
