@@ -155,7 +155,8 @@ export function describeToolList(tools: ToolInfo[], mode: Mode): string {
   const allowed = tools.flatMap(({ name, rules = [] }) =>
     rules.map((rule) => `${name} always runs "${oneLine(rule)} …"`),
   );
-  return [table([["TOOL", "EFFECT", `IN ${mode.toUpperCase()}`, "PLUGIN", ""], ...rows]), ...allowed].join("\n");
+  const header = ["TOOL", "EFFECT", `IN ${mode.toUpperCase()}`, "PLUGIN", ""];
+  return [table([header, ...rows]), ...allowed, "A guard may still ask, as before a standing rule ends."].join("\n");
 }
 
 export function describePlugins(plugins: PluginInfo[]): string {
