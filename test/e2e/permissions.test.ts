@@ -117,7 +117,7 @@ describe("permissions, through the built program", () => {
     reviewed.open(verdict("hand over", "Unclear."));
     await terminal.shows(
       "hands it to you: Unclear.",
-      /context [\d.]+k\/1M · .*you decide/,
+      /[\d.]+k\/1M · .*you decide/,
       '[4] always allow "mkdir …" and "touch …" in this project',
     );
     await terminal.choose("always");
