@@ -57,5 +57,5 @@ export async function measureScale() {
     if (visit > 0) floor.push(...(await stepsOfBareClient(model, env)));
   }
   for (const visitor of visitors) reportOn(visitor, visitors[0]!);
-  report("\nthe floor of a step: the SDK alone, and three synced writes", median(floor), "ms");
+  report("\nthe floor of a step: the SDK, and three synced writes", median(floor), "ms");
 }
