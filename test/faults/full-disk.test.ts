@@ -69,9 +69,10 @@ describe("a full disk", () => {
       for (let turns = 0; turns < 50 && !error; turns++) error = await takeTurn();
       expect(error).to.include("free some space");
       free();
-      // The disk may have filled at the file of a message's sender, before the journal met it.
-      if (error.startsWith("The message could not be stored")) expect(await takeTurn()).to.equal(undefined);
-      else expect(await takeTurn(), "LevelDB would acknowledge this, and lose it").to.include("free some space");
+      const afterwards = await takeTurn();
+      // If the file of a message's sender met the full disk, the journal stops only if its head file met it too.
+      if (error.startsWith("The message could not be stored")) expect(afterwards ?? "").to.match(/^$|^The head file/);
+      else expect(afterwards, "LevelDB would acknowledge this, and lose it").to.include("free some space");
       child.kill(chance.pick(["SIGTERM", "SIGKILL"] as const));
       await finished;
       if (IS_REAL) {
